@@ -1,0 +1,105 @@
+/*
+ * What the BPF programs and user space tell each other. Both sides come from one build, so these
+ * layouts are never stored and carry no version.
+ */
+#pragma once
+
+#ifndef __bpf__
+#include <linux/types.h>
+#endif
+
+#define RECORD_COMM_SIZE 16
+#define RECORD_PAGE_SIZE 4096
+#define RECORD_REGISTER_COUNT 17
+#define RECORD_KERNEL_DEPTH 127
+#define RECORD_MAX_COPY (1024 * 1024)
+#define RECORD_MAX_CHUNKS 16
+#define RECORD_EPOCH_COUNTERS 5
+
+enum record_type {
+	RECORD_SAMPLE,
+	RECORD_CHUNK,
+	RECORD_FORK,
+	RECORD_EXIT,
+};
+
+enum record_flag {
+	RECORD_NO_USER_MODE = 1, /* a kernel thread, or a task that has left its address space */
+	RECORD_STACK_CUT = 2, /* the stack goes on past the copy limit */
+	RECORD_IN_EXEC = 4, /* the registers may belong to the image before */
+};
+
+/* Every record starts with this. Ids are those of jprof's pid namespace. */
+struct record_header {
+	__u32 type;
+	__u32 cpu;
+	__u64 time; /* monotonic */
+	__u32 pid;
+	__u32 tid;
+};
+
+/* The state of a JVM that is true only at the sample's instant. */
+struct record_jvm {
+	__u64 thread; /* JavaThread* */
+	__u64 anchor_sp, anchor_pc, anchor_fp; /* its last Java frame, while it runs other code */
+	__u64 deoptimizing; /* non-zero while its frames are being rebuilt */
+	__u64 continuation_entry;
+	__u32 epoch[RECORD_EPOCH_COUNTERS]; /* counters that move before code or classes are freed
+					     */
+	__u32 unused;
+};
+
+/* Describes the bytes that follow it, at the end of a record. */
+struct record_memory {
+	__u64 address;
+	__u32 length;
+	__u32 has_holes;
+	__u8 holes[RECORD_MAX_COPY / RECORD_PAGE_SIZE + 8]; /* per page; set only with @has_holes */
+};
+
+struct record_sample {
+	struct record_header header;
+	__u64 weight;
+	__u32 event;
+	__u32 flags;
+	char comm[RECORD_COMM_SIZE];
+	__u64 registers[RECORD_REGISTER_COUNT]; /* in DWARF order */
+	__u64 thread_pointer;
+	struct record_jvm jvm;
+	__u32 chunk_count; /* RECORD_CHUNKs with the same header came just before, on this CPU */
+	__u32 kernel_depth;
+	__u64 kernel_stack[RECORD_KERNEL_DEPTH];
+	struct record_memory stack;
+};
+
+/* A heap object that holds frozen frames of a virtual thread. */
+struct record_chunk {
+	struct record_header header;
+	struct record_memory memory;
+};
+
+struct record_fork {
+	struct record_header header; /* of the parent */
+	__u32 child;
+	__u32 unused;
+};
+
+/* Where a virtual thread's frozen frames are. */
+struct jvm_chunk_probe {
+	__u64 oop_base;
+	__u32 oop_size; /* 4 if compressed, 8 if not, 0 if chunks cannot be followed */
+	__u32 oop_shift;
+	__u32 entry_continuation; /* in a ContinuationEntry */
+	__u32 continuation_tail; /* in a Continuation */
+	__u32 chunk_parent, chunk_sp, chunk_size, chunk_stack; /* in a StackChunk */
+};
+
+/* Where to find a struct record_jvm in one process. BPF knows no JDK version; 0 means absent. */
+struct jvm_probe {
+	__u64 epoch[RECORD_EPOCH_COUNTERS]; /* addresses */
+	__s32 thread_slot; /* from the thread pointer to the JavaThread* */
+	__u32 anchor; /* this and the rest: offsets in a JavaThread */
+	__u32 deoptimizing;
+	__u32 continuation_entry;
+	struct jvm_chunk_probe chunks;
+};

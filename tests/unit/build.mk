@@ -1,0 +1,11 @@
+# Every tests/unit/NAME_test.c is a cmocka program linked against the library.
+
+TEST_PACKAGES += libcmocka-dev
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/*_test.c))
+
+.PHONY: unit-tests
+unit-tests: $(UNIT_TESTS)
+
+$(UNIT_TESTS): $(BUILD)/tests/%: $(BUILD)/obj/tests/unit/%.o $(BUILD)/libjprof.a
+	@mkdir -p $(@D)
+	@$(CC) $(ALL_LDFLAGS) -o $@ $^ $(LIBS) -lcmocka

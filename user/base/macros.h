@@ -1,0 +1,52 @@
+/* The few language extensions that every file uses. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <sys/param.h> /* MIN, MAX, roundup */
+#include <unistd.h>
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define KIB 1024UL
+#define MIB (1024 * KIB)
+
+#define must_check __attribute__((warn_unused_result))
+#define printf_like(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+#define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+
+/* Runs @function on the variable's address when it leaves scope. Do not mix with goto. */
+#define cleanup(function) __attribute__((__cleanup__(function)))
+
+/* Defines FUNCTIONp, for cleanup(), from a destructor that accepts NULL. */
+#define DEFINE_CLEANUP(type, function)                 \
+	static inline void function##p(type *variable) \
+	{                                              \
+		function(*variable);                   \
+	}
+
+/* Moves a pointer or a descriptor out of a cleanup variable. */
+#define take(variable)                                   \
+	({                                               \
+		__typeof__(variable) taken = (variable); \
+		(variable) = NULL;                       \
+		taken;                                   \
+	})
+#define take_fd(variable)               \
+	({                              \
+		int taken = (variable); \
+		(variable) = -1;        \
+		taken;                  \
+	})
+
+static inline void freep(void *variable)
+{
+	free(*(void **)variable);
+}
+
+static inline void closep(const int *fd)
+{
+	if (*fd >= 0)
+		close(*fd);
+}

@@ -1,0 +1,88 @@
+#include "base/table.h"
+
+#include <assert.h>
+#include <sys/random.h>
+
+#include "base/alloc.h"
+
+uint64_t table_seed;
+
+__attribute__((constructor)) static void choose_seed(void)
+{
+	if (getrandom(&table_seed, sizeof(table_seed), GRND_NONBLOCK) < 0)
+		table_seed = (uintptr_t)&table_seed;
+}
+
+static struct table_slot *free_slot(const struct table *table, uint64_t key)
+{
+	size_t i = table_home(table, key);
+
+	while (table->slots[i].key)
+		i = (i + 1) & (table->capacity - 1);
+	return &table->slots[i];
+}
+
+static void grow(struct table *table)
+{
+	struct table old = *table;
+
+	table->capacity = old.capacity ? 2 * old.capacity : 16;
+	table->slots = xcalloc(table->capacity, sizeof(*table->slots));
+	table_for_each(slot, &old)
+		*free_slot(table, slot->key) = *slot;
+	free(old.slots);
+}
+
+struct table_slot *table_insert(struct table *table, uint64_t key)
+{
+	struct table_slot *slot = table_find(table, key);
+
+	assert(key);
+	if (slot)
+		return slot;
+	if (4 * (table->count + 1) > 3 * table->capacity)
+		grow(table);
+	table->count++;
+	slot = free_slot(table, key);
+	*slot = (struct table_slot){ .key = key };
+	return slot;
+}
+
+void table_remove(struct table *table, uint64_t key)
+{
+	const struct table_slot *slot = table_find(table, key);
+
+	if (!slot)
+		return;
+	/* Close the gap: move back each later key whose probe sequence passes through it. */
+	size_t mask = table->capacity - 1, gap = slot - table->slots;
+	for (size_t i = (gap + 1) & mask; table->slots[i].key; i = (i + 1) & mask) {
+		size_t home = table_home(table, table->slots[i].key);
+
+		if (((i - home) & mask) >= ((i - gap) & mask)) {
+			table->slots[gap] = table->slots[i];
+			gap = i;
+		}
+	}
+	table->slots[gap] = (struct table_slot){ 0 };
+	table->count--;
+}
+
+void table_clear(struct table *table, void (*free_value)(void *))
+{
+	if (free_value) {
+		table_for_each(slot, table)
+			free_value(slot->pointer);
+	}
+	free(table->slots);
+	*table = (struct table){ 0 };
+}
+
+struct table_slot *table_next(const struct table *table, struct table_slot *slot)
+{
+	for (size_t i = slot ? slot - table->slots + 1 : 0; i < table->capacity; i++) {
+		if (table->slots[i].key)
+			return &table->slots[i];
+	}
+	return NULL;
+}

@@ -1,0 +1,66 @@
+/* One thread at one instant: all that a walk starts from. It borrows everything it points to. */
+#pragma once
+
+#include <string.h>
+
+#include "jprof_record.h"
+#include "target/memory.h"
+#include "target/x86_64.h"
+
+/* Bytes of the target as they were at the sample. */
+struct segment {
+	uint64_t address;
+	const uint8_t *bytes;
+	size_t length;
+	/* NULL, or a byte per page from the one that holds @address: non-zero if it is missing. */
+	const uint8_t *holes;
+};
+
+struct sample {
+	uint64_t time; /* monotonic */
+	uint64_t weight;
+	uint32_t event; /* which of the run's events */
+	uint32_t pid, tid;
+	uint32_t flags; /* enum record_flag */
+	char comm[RECORD_COMM_SIZE];
+	struct registers registers; /* of user mode; none known for a kernel thread */
+	uint64_t thread_pointer; /* the base of thread-local storage */
+	struct record_jvm jvm; /* zeroes where nothing was read */
+
+	const uint64_t *kernel_stack; /* leaf first */
+	size_t kernel_depth;
+
+	struct segment stack;
+	/* The stack chunks of a virtual thread, innermost first. */
+	const struct segment *chunks;
+	size_t chunk_count;
+	/* Set if the thread cannot move (a core, a debugger): serves what @stack lacks. */
+	struct memory *stopped;
+};
+
+must_check static inline bool segment_read(const struct segment *segment, uint64_t address,
+					   uint64_t *out)
+{
+	/* Subtract, because address + 8 can wrap. */
+	uint64_t offset = address - segment->address;
+
+	if (offset > segment->length || segment->length - offset < sizeof(*out))
+		return false;
+	if (segment->holes) {
+		uint64_t in_pages = segment->address % RECORD_PAGE_SIZE + offset;
+
+		if (segment->holes[in_pages / RECORD_PAGE_SIZE] ||
+		    segment->holes[(in_pages + sizeof(*out) - 1) / RECORD_PAGE_SIZE])
+			return false;
+	}
+	memcpy(out, segment->bytes + offset, sizeof(*out));
+	return true;
+}
+
+/* Reads a word of the thread's stack. */
+must_check static inline bool sample_read(const struct sample *sample, uint64_t address,
+					  uint64_t *out)
+{
+	return segment_read(&sample->stack, address, out) ||
+	       (sample->stopped && memory_read_word(sample->stopped, address, out));
+}

@@ -1,0 +1,38 @@
+/* The native code of one process: what is at an address, and how to step out of it. */
+#pragma once
+
+#include "profile/frames.h"
+#include "target/process.h"
+
+struct native_options {
+	bool lines; /* add file lines and inlined functions from DWARF */
+	bool blocking; /* load files on the calling thread, so that nothing ever has to wait */
+	size_t memory_budget; /* files that no process uses are dropped beyond this; 0: a default */
+};
+
+/* ELF files shared between processes by file identity, and the threads that load them. */
+struct native_files;
+
+struct native_files *native_files_new(const struct native_options *options);
+void native_files_free(struct native_files *files); /* accepts NULL; never waits for a stuck load */
+/* Counts finished loads. When it moves, a walk that had to wait may get further. */
+uint64_t native_files_loaded(const struct native_files *files);
+/* Waits until no load is under way, for at most @timeout_ns. */
+void native_files_wait(struct native_files *files, uint64_t timeout_ns);
+
+struct native_space;
+
+/* Borrows all three. Frames are interned in @frames. */
+struct native_space *native_space_new(struct native_files *files, struct process *process,
+				      struct frames *frames);
+void native_space_free(struct native_space *space); /* accepts NULL */
+
+/* Starts to load the file of @mapping, if it has not been. Returns whether the load has ended. */
+bool native_space_load(struct native_space *space, const struct mapping *mapping);
+
+/*
+ * The run-time address of the function or variable @symbol (its linker name, local ones too) of
+ * the loaded file behind @mapping; 0 if there is none.
+ */
+uint64_t native_space_symbol(struct native_space *space, const struct mapping *mapping,
+			     const char *symbol);

@@ -1,0 +1,76 @@
+/*
+ * Interned strings, files and frames. Ids are dense, start at 1 and live as long as their table;
+ * 0 means none. A table is one generation: a long run frees it together with every cache of ids.
+ * Not thread-safe.
+ */
+#pragma once
+
+#include "base/macros.h"
+
+typedef uint32_t string_id; /* 0 is "" */
+typedef uint32_t binary_id;
+typedef uint32_t frame_id;
+
+enum frame_kind {
+	FRAME_OTHER, /* read from a file that does not tell */
+	FRAME_INTERPRETED,
+	FRAME_C1,
+	FRAME_C2, /* also JNI wrappers */
+	FRAME_INLINED, /* a Java method inlined into its caller */
+	FRAME_JIT, /* named by a plain perf map */
+	FRAME_STUB, /* code that the JVM generated for itself */
+	FRAME_JVM, /* a function of libjvm.so */
+	FRAME_NATIVE,
+	FRAME_KERNEL,
+	FRAME_CLASS, /* the leaf of an allocation or lock stack */
+	FRAME_INCOMPLETE, /* stands for missing frames; its name is the reason */
+	FRAME_THREAD, /* made from labels at output */
+	FRAME_PROCESS, /* likewise */
+	FRAME_KIND_COUNT,
+};
+
+enum frame_flag {
+	FRAME_HIDDEN = 1, /* shown only with --all-frames */
+	FRAME_NATIVE_INLINED = 2, /* a native function that DWARF says was inlined */
+	FRAME_NATIVE_METHOD = 4, /* a Java method declared native */
+};
+
+/* An executable or a library. */
+struct binary {
+	string_id path;
+	string_id build_id; /* hex */
+};
+
+/* Has no padding: frames are hashed and compared as bytes. */
+struct frame {
+	string_id class_name; /* Java only: "java/util/HashMap", already made stable */
+	string_id name; /* "get", "codec::grind", "[libfoo.so]" */
+	string_id signature; /* Java only: "(Ljava/lang/Object;)I" */
+	string_id file;
+	binary_id binary;
+	uint32_t line; /* 0: unknown */
+	uint64_t address; /* an offset in @binary, only where no symbol names it */
+	uint32_t kind; /* enum frame_kind */
+	uint32_t flags; /* enum frame_flag */
+};
+
+struct frames;
+
+struct frames *frames_new(void);
+void frames_free(struct frames *frames); /* accepts NULL */
+size_t frames_memory(const struct frames *frames); /* bytes held */
+
+/* Longer strings are cut. */
+#define FRAMES_MAX_STRING 4096
+
+/* Copies @text through text_clean(), so every interned string is printable UTF-8. */
+string_id frames_intern_bytes(struct frames *frames, const char *text, size_t length);
+string_id frames_intern_string(struct frames *frames, const char *text);
+binary_id frames_intern_binary(struct frames *frames, const struct binary *binary);
+frame_id frames_intern(struct frames *frames, const struct frame *frame);
+
+/* The text stays valid as long as the table. */
+const char *frames_string(const struct frames *frames, string_id id);
+struct binary frames_binary(const struct frames *frames, binary_id id);
+struct frame frames_get(const struct frames *frames, frame_id id);
+size_t frames_count(const struct frames *frames); /* the greatest frame id */

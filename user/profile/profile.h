@@ -1,0 +1,83 @@
+/* A profile maps (stack, label set, event, time bucket) to a count and a weight. Not thread-safe.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "profile/frames.h"
+
+/* A node of the prefix tree. 0 is the empty stack, and a parent's id is below its children's. */
+typedef uint32_t stack_id;
+typedef uint32_t labels_id; /* 0: no labels */
+typedef uint32_t event_id; /* an index, from 0 */
+
+/* Labels that the recorder sets and the outputs know. Values are text; ids are decimal. */
+#define LABEL_PID "pid"
+#define LABEL_PROCESS "process"
+#define LABEL_TID "tid"
+#define LABEL_THREAD "thread"
+#define LABEL_STATE "state" /* of a waiting thread: "running", "runnable", "sleeping"... */
+
+struct label {
+	string_id key;
+	string_id value;
+};
+
+struct profile_event {
+	const char *name; /* as given to -e */
+	const char *unit; /* of the weight: "nanoseconds", "bytes" or "count" */
+	uint64_t period; /* the weight between two samples; 0 if it varies */
+	bool shows_weight; /* folded values and widths are weights (offcpu, lock, alloc), not counts
+			    */
+};
+
+struct profile_entry {
+	stack_id stack;
+	labels_id labels;
+	event_id event;
+	uint32_t bucket; /* covers bucket * bucket_ns after the start, for bucket_ns */
+	int64_t count;
+	int64_t weight;
+};
+
+/* What a reader needs in order to judge the profile. */
+struct profile_info {
+	uint64_t start_unix_ns;
+	uint64_t duration_ns;
+	string_id target; /* "JavacLoop (pid 42)" */
+	string_id jvm; /* "OpenJDK 64-Bit Server VM 21.0.10+7" */
+	bool several_processes; /* stacks get a process frame at output */
+	uint64_t samples;
+	uint64_t complete;
+	uint64_t lost;
+	uint64_t approximate; /* samples whose innermost inlined frames may be the wrong ones */
+};
+
+struct profile;
+
+struct profile *profile_new(void);
+void profile_free(struct profile *profile); /* accepts NULL */
+DEFINE_CLEANUP(struct profile *, profile_free)
+
+/* Both are owned by the profile. */
+struct frames *profile_frames(const struct profile *profile);
+struct profile_info *profile_info(struct profile *profile);
+
+/* Copies @event, or finds the one of the same name and unit. */
+event_id profile_add_event(struct profile *profile, const struct profile_event *event);
+/* The stack made of @parent and then its callee @frame. */
+stack_id profile_extend_stack(struct profile *profile, stack_id parent, frame_id frame);
+/* The order of @labels does not matter. */
+labels_id profile_intern_labels(struct profile *profile, const struct label *labels, size_t count);
+
+/*
+ * Adds to an entry. @offset_ns counts from the profile's start. Buckets widen as time passes, so
+ * that duration alone adds only a bounded amount of memory.
+ */
+void profile_add(struct profile *profile, stack_id stack, labels_id labels, event_id event,
+		 uint64_t offset_ns, int64_t count, int64_t weight);
+
+/* Forgets entries, stacks, label sets and sample counts. Frame, string and event ids stay valid. */
+void profile_clear_samples(struct profile *profile);
+
+/* Adds all of @from, copying only the frames that it uses. Fails if an event's units differ. */
+int profile_merge(struct profile *into, const struct profile *from, struct error *err);

@@ -1,0 +1,60 @@
+/* One profiling run: capture and unwind, into a profile. Serves the command line and the daemon. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "profile/profile.h"
+#include "unwind/walk.h"
+
+struct recorder_options {
+	const pid_t *pids; /* the processes to sample */
+	size_t pid_count;
+	/* @pids holds one process that has yet to exec: sample it from then on, with its children.
+	 */
+	bool launched;
+	unsigned int frequency; /* samples per second per running thread */
+	size_t stack_limit; /* the most bytes of a stack to copy; 0: the most possible */
+	bool native_lines;
+	bool exact_inlining; /* turn DebugNonSafepoints on in each JVM */
+	bool allow_unsafe_kernel; /* run even on a kernel that can freeze on user reads */
+	const char *code_map; /* "auto", "live", "agent" or a file; NULL: "auto" */
+};
+
+#define RECORDER_MAX_STACK_LIMIT RECORD_MAX_COPY
+
+struct recorder_stats {
+	uint64_t taken; /* by the kernel; in the end always samples + lost */
+	uint64_t samples;
+	uint64_t lost;
+	uint64_t ends[WALK_END_COUNT]; /* samples by how their walk ended */
+	uint64_t approximate; /* see struct profile_info */
+	uint64_t jvms; /* seen so far */
+};
+
+struct recorder;
+
+/*
+ * Checks the kernel, the privileges and the targets, loads BPF and reads the targets' files.
+ * Takes no sample yet. Every failure has a message that is fit for the user.
+ */
+int recorder_new(const struct recorder_options *options, struct recorder **out, struct error *err);
+void recorder_free(struct recorder *recorder); /* accepts NULL */
+DEFINE_CLEANUP(struct recorder *, recorder_free)
+
+int recorder_start(struct recorder *recorder, struct error *err);
+
+/*
+ * Drains and walks samples until the monotonic time @deadline, until @wake_fd (-1: none) is
+ * readable, or until every target has exited. Returns false in the last case.
+ */
+bool recorder_run(struct recorder *recorder, uint64_t deadline, int wake_fd);
+
+/* Stops sampling and walks what is left. */
+void recorder_stop(struct recorder *recorder);
+
+/* Totals since the start. */
+struct recorder_stats recorder_stats(struct recorder *recorder);
+
+/* The profile so far, with its info filled in. The recorder owns it. */
+struct profile *recorder_profile(struct recorder *recorder);

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "base/macros.h"
+
+/* One executable mapping of a process. */
+struct mapping {
+	uint64_t start, end;
+	uint64_t offset; /* in the file */
+	uint64_t device, inode; /* as makedev() and stat() give them; inode 0: no file */
+	const char *path; /* as the process sees it; "[vdso]"; "" if anonymous */
+};

@@ -1,0 +1,48 @@
+/*
+ * One program image of one process: an exec makes a new one. A live process comes from the
+ * functions here; a core file or a debugger fills in the same structure through process_new().
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "target/mapping.h"
+#include "target/memory.h"
+
+struct process;
+
+/*
+ * Opens a live process and reads its mappings. Fails with a message for the user if there is no
+ * such process, if @pid is a thread's id, or if we may not read it.
+ */
+int process_open(pid_t pid, struct process **out, struct error *err);
+
+/* The child that @parent forked, with the same mappings. Works even if it is gone by now. */
+struct process *process_forked(const struct process *parent, pid_t pid);
+
+/* The image after an exec, with no mappings yet. Works even if it is gone by now. */
+struct process *process_execed(const struct process *before, const char *name);
+
+/* Takes @memory. Its files are looked up under the folder @root. Has no mappings yet. */
+struct process *process_new(pid_t pid, const char *name, struct memory *memory, const char *root);
+
+void process_free(struct process *process); /* accepts NULL */
+DEFINE_CLEANUP(struct process *, process_free)
+
+pid_t process_pid(const struct process *process); /* in our pid namespace */
+const char *process_name(const struct process *process); /* its comm */
+/* Never NULL; reads fail once this image is gone, and never reach a later one. */
+struct memory *process_memory(const struct process *process);
+
+/* Copies @mapping, replacing whatever it overlaps. */
+void process_add_mapping(struct process *process, const struct mapping *mapping);
+/* Reads the mappings again. Keeps the old ones if the image is gone. */
+void process_refresh_mappings(struct process *process);
+/* Moves whenever a mapping is replaced or removed, so that caches by address can be dropped. */
+uint64_t process_mappings_version(const struct process *process);
+
+/* Borrowed until the mappings next change. */
+const struct mapping *process_find_mapping(const struct process *process, uint64_t address);
+/* Sorted by address. */
+const struct mapping *process_mappings(const struct process *process, size_t *count);

@@ -1,0 +1,71 @@
+/* The state of one walk, and the contract between the walk's loop and its steppers. */
+#pragma once
+
+#include "base/vec.h"
+#include "capture/sample.h"
+#include "profile/frames.h"
+
+/* Why a walk ended. Every value but the first is a reason for an incomplete stack. */
+enum walk_end {
+	WALK_COMPLETE,
+	WALK_STACK_CUT,
+	WALK_STACK_UNREADABLE,
+	WALK_UNMAPPED_CODE,
+	WALK_NO_UNWIND_INFO,
+	WALK_UNREADABLE_FILE,
+	WALK_FILE_NOT_LOADED,
+	WALK_BAD_FRAME,
+	WALK_CODE_UNLOADED,
+	WALK_JVM_UNREADABLE,
+	WALK_UNKNOWN_STUB,
+	WALK_DEOPTIMIZING,
+	WALK_FROZEN_FRAMES,
+	WALK_IN_EXEC,
+	WALK_END_COUNT,
+};
+
+/* The REASON of "[incomplete: REASON]". */
+const char *walk_end_name(enum walk_end end);
+
+struct walk {
+	const struct sample *sample;
+	struct registers registers; /* of the frame to step next; PC and SP are always known */
+	bool at_return; /* its PC is a return address, not an interrupted instruction */
+	VEC(frame_id) frames; /* found so far, leaf first */
+	enum walk_end end; /* set with STEP_STOP */
+};
+
+enum step {
+	STEP_CALLER, /* added this frame's entries, and moved the registers to its caller */
+	STEP_ROOT, /* added them, and this is the thread's first frame */
+	STEP_STOP, /* added what is sure; walk->end says why there is no caller */
+	STEP_WAIT, /* changed nothing: a file is still loading, so walk the sample again later */
+};
+
+static inline uint64_t walk_pc(const struct walk *walk)
+{
+	return walk->registers.value[REGISTER_PC];
+}
+
+static inline uint64_t walk_sp(const struct walk *walk)
+{
+	return walk->registers.value[REGISTER_SP];
+}
+
+static inline enum step walk_stop(struct walk *walk, enum walk_end end)
+{
+	walk->end = end;
+	return STEP_STOP;
+}
+
+/* Stops because sample_read() failed at @address. */
+static inline enum step walk_stop_unreadable(struct walk *walk, uint64_t address)
+{
+	const struct segment *stack = &walk->sample->stack;
+	bool past_the_end = address >= stack->address + stack->length - sizeof(uint64_t);
+
+	if (past_the_end && (walk->sample->flags & RECORD_STACK_CUT))
+		return walk_stop(walk, WALK_STACK_CUT);
+	return walk_stop(walk, past_the_end || address < stack->address ? WALK_BAD_FRAME
+									: WALK_STACK_UNREADABLE);
+}

@@ -5,10 +5,16 @@
 
 #include "base/error.h"
 #include "profile/profile.h"
+#include "target/process.h"
 #include "unwind/walk.h"
 
+#define RECORDER_MAX_PROCESS_LABELS 16
+
 struct recorder_options {
-	const pid_t *pids; /* the processes to sample */
+	/* What to sample: one of these three. */
+	bool all;
+	const char *cgroup; /* a cgroup v2 folder */
+	const pid_t *pids;
 	size_t pid_count;
 	/* @pids holds one process that has yet to exec: sample it from then on, with its children.
 	 */
@@ -19,6 +25,15 @@ struct recorder_options {
 	bool exact_inlining; /* turn DebugNonSafepoints on in each JVM */
 	bool allow_unsafe_kernel; /* run even on a kernel that can freeze on user reads */
 	const char *code_map; /* "auto", "live", "agent" or a file; NULL: "auto" */
+
+	/*
+	 * Optional. Called for each new process image at its first sample. Fills in up to
+	 * RECORDER_MAX_PROCESS_LABELS further labels and returns their number, or -1 to leave the
+	 * process out.
+	 */
+	int (*describe)(void *context, struct process *process, struct frames *frames,
+			struct label *labels);
+	void *describe_context;
 };
 
 #define RECORDER_MAX_STACK_LIMIT RECORD_MAX_COPY
@@ -58,3 +73,9 @@ struct recorder_stats recorder_stats(struct recorder *recorder);
 
 /* The profile so far, with its info filled in. The recorder owns it. */
 struct profile *recorder_profile(struct recorder *recorder);
+
+/*
+ * Hands over the samples since the last call as a profile that shares nothing with the recorder,
+ * and begins the next window with no gap. Its info counts this window alone.
+ */
+struct profile *recorder_take_window(struct recorder *recorder);

@@ -1,4 +1,4 @@
-# Each component adds its rules, libraries and Debian packages in a build.mk of its own.
+# Each component adds its rules, libraries and Debian packages in a .mk file of its own.
 
 VERSION := 0.1.0
 ARCH := x86_64
@@ -31,7 +31,7 @@ LIB_OBJECTS := $(filter-out $(CLI_OBJECTS),$(patsubst %.c,$(BUILD)/obj/%.o,$(wil
 .DELETE_ON_ERROR:
 .PHONY: all clean
 
-include $(wildcard bpf/build.mk user/*/build.mk tools/build.mk tools/*/build.mk tests/build.mk tests/*/build.mk)
+include $(sort $(wildcard bpf/*.mk user/*/*.mk tools/*.mk tools/*/*.mk tests/*.mk tests/*/*.mk))
 
 all: $(BUILD)/jprof
 

@@ -1,0 +1,30 @@
+"""Fixtures of the end-to-end tests.
+
+A test that takes `jdk` runs once for each installed JDK; `@pytest.mark.jdks(17, 21)` or
+`@pytest.mark.jdks(since=21)` narrows that. One that takes `any_jdk` runs once.
+"""
+
+import pytest
+
+from harness import all_jdks, default_jdk, find_jdk
+
+
+def pytest_generate_tests(metafunc):
+    if "jdk" not in metafunc.fixturenames:
+        return
+    marker = metafunc.definition.get_closest_marker("jdks")
+    since = marker.kwargs.get("since", 8) if marker else 8
+    installed = [jdk.major for jdk in all_jdks() if jdk.major >= since]
+    # With none installed, asking for `since` gives a skip that says what is missing.
+    majors = (marker and marker.args) or installed or [since]
+    metafunc.parametrize("jdk", majors, indirect=True, ids=lambda major: f"jdk{major}")
+
+
+@pytest.fixture
+def jdk(request):
+    return find_jdk(request.param)
+
+
+@pytest.fixture
+def any_jdk():
+    return default_jdk()

@@ -1,0 +1,47 @@
+"""What tests and benchmarks share: JDKs, target programs, and jprof itself.
+
+    with start_java(jdk, "Spin") as jvm:
+        run = profile("-p", jvm.pid, "-d", 1, "-F", 999)
+    assert run.stacks.share(lambda stack: "Spin.hot" in stack) > 0.9
+"""
+
+from .compile import compile_c, compile_java
+from .folded import Folded, Stack, incomplete_reason, parse_folded
+from .jdks import Jdk, all_jdks, default_jdk, find_jdk
+from .jprof import Profiler, Run, profile, profile_until, run_jprof
+from .paths import BUILD, JPROF, ROOT
+from .process import Process, java_command, start, start_java, wait_until
+from .requirements import Missing, need, need_program, need_root
+from .workloads import WORKLOADS, start_workload
+
+__all__ = [
+    "BUILD",
+    "JPROF",
+    "ROOT",
+    "WORKLOADS",
+    "Folded",
+    "Jdk",
+    "Missing",
+    "Process",
+    "Profiler",
+    "Run",
+    "Stack",
+    "all_jdks",
+    "compile_c",
+    "compile_java",
+    "default_jdk",
+    "find_jdk",
+    "incomplete_reason",
+    "java_command",
+    "need",
+    "need_program",
+    "need_root",
+    "parse_folded",
+    "profile",
+    "profile_until",
+    "run_jprof",
+    "start",
+    "start_java",
+    "start_workload",
+    "wait_until",
+]

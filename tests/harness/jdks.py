@@ -1,0 +1,81 @@
+"""Finds the installed JDKs, one for each major version."""
+
+import functools
+import os
+import re
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from .requirements import need
+
+CI_JDKS = "/opt/jprof-jdks"
+PREFERRED = 21
+
+
+@dataclass(frozen=True, order=True)
+class Jdk:
+    major: int
+    home: Path
+
+    def tool(self, name: str) -> Path:
+        return self.home / "bin" / name
+
+    @property
+    def java(self) -> Path:
+        return self.tool("java")
+
+    def __str__(self) -> str:
+        return f"jdk{self.major}"
+
+
+def _candidates() -> Iterator[Path]:
+    """JPROF_JDKS lists, between colons, JDKs or folders of JDKs (conda prefixes included)."""
+    for entry in os.environ.get("JPROF_JDKS", CI_JDKS).split(":"):
+        if entry:
+            for folder in [Path(entry), *sorted(Path(entry).glob("*"))]:
+                yield folder / "lib/jvm"
+                yield folder
+    if os.environ.get("JAVA_HOME"):
+        yield Path(os.environ["JAVA_HOME"])
+    yield from sorted(Path("/usr/lib/jvm").glob("*"))
+
+
+def _major(home: Path) -> int | None:
+    release = home / "release"
+    if release.exists():
+        text = release.read_text()
+    else:
+        command = [str(home / "bin/java"), "-version"]
+        text = subprocess.run(command, capture_output=True, text=True, check=False).stderr
+    version = re.search(r'(?:JAVA_VERSION=|version )"(?:1\.)?(\d+)', text)
+    return int(version[1]) if version else None
+
+
+@functools.cache
+def all_jdks() -> tuple[Jdk, ...]:
+    """Oldest first. Of two with the same version, the first one found wins."""
+    found: dict[int, Jdk] = {}
+    for home in _candidates():
+        if (home / "bin/javac").exists() and (major := _major(home)):
+            found.setdefault(major, Jdk(major, home.resolve()))
+    return tuple(sorted(found.values()))
+
+
+def find_jdk(major: int) -> Jdk:
+    matches = [jdk for jdk in all_jdks() if jdk.major == major]
+    need(matches, f"JDK {major}")
+    return matches[0]
+
+
+def jdks_from(major: int) -> list[Jdk]:
+    """The JDKs of this version or later: at least one, or a skip."""
+    matches = [jdk for jdk in all_jdks() if jdk.major >= major]
+    need(matches, f"JDK {major} or later")
+    return matches
+
+
+def default_jdk() -> Jdk:
+    """For whatever does not depend on the version."""
+    return min(jdks_from(8), key=lambda jdk: abs(jdk.major - PREFERRED))

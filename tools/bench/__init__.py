@@ -1,0 +1,1 @@
+"""jprof's benchmarks: `make bench`, or `make bench ONLY=NAME`."""

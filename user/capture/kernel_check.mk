@@ -1,0 +1,2 @@
+BUILD_PACKAGES += libbpf-dev
+LIBS += -lbpf

@@ -1,0 +1,277 @@
+#include "cli/target_options.h"
+
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include "base/parse.h"
+#include "base/text.h"
+#include "cli/usage.h"
+#include "target/jvm_list.h"
+
+#define MAX_FREQUENCY 1000000
+#define MIN_STACK_LIMIT (4 * KIB)
+#define MAX_LISTED_MATCHES 5
+
+enum {
+	KEY_CGROUP = 0x200,
+	KEY_CODE_MAP,
+	KEY_EXACT_INLINING,
+	KEY_NO_EXACT_INLINING,
+	KEY_STACK_LIMIT,
+	KEY_ALLOW_UNSAFE_KERNEL,
+};
+
+static const struct argp_option option_list[] = {
+	{ NULL, 0, NULL, 0, "What to profile:", 1 },
+	{ "pid", 'p', "PID[,PID...]", 0,
+	  "Running processes; a main class or jar that matches one JVM works too", 0 },
+	{ "all", 'a', NULL, 0, "Every process that jprof's pid namespace can see", 0 },
+	{ "cgroup", KEY_CGROUP, "DIR", 0,
+	  "Everything in a cgroup v2 subtree, later arrivals included", 0 },
+	{ NULL, 0, NULL, 0, "How to sample:", 2 },
+	{ "frequency", 'F', "HZ", 0, "Samples per second per running thread (default 99)", 0 },
+	{ "code-map", KEY_CODE_MAP, "SOURCE", 0,
+	  "What names compiled code: auto (default), live, agent, or a journal or perf map file",
+	  0 },
+	{ "exact-inlining", KEY_EXACT_INLINING, NULL, 0,
+	  "Turn on DebugNonSafepoints in each JVM, for code compiled from now on", 0 },
+	{ "no-exact-inlining", KEY_NO_EXACT_INLINING, NULL, 0,
+	  "Leave that flag alone (the default for JVMs that jprof did not start)", 0 },
+	{ "stack-limit", KEY_STACK_LIMIT, "BYTES", 0,
+	  "Copy at most this much of a stack, from 4K to 1M", 0 },
+	{ "allow-unsafe-kernel", KEY_ALLOW_UNSAFE_KERNEL, NULL, 0,
+	  "Run even on a kernel that can freeze when BPF reads user memory", 0 },
+	{ 0 },
+};
+
+/* No name looks like "-5", "1.5" or "12 13": those are mistyped pids. */
+static bool is_numeric(const char *word)
+{
+	return !word[strspn(word, "0123456789+-. \t\n")];
+}
+
+static void add_processes(struct target_options *options, const char *list)
+{
+	cleanup(freep) char *copy = xstrdup(list);
+	char *rest = copy;
+
+	/* Newlines too, for -p "$(pgrep java)". */
+	for (const char *word; (word = strsep(&rest, ",\n"));) {
+		uint64_t pid;
+
+		word += strspn(word, " ");
+		if (is_numeric(word) && !parse_unsigned(word, 1, INT_MAX, &pid))
+			usage_error("-p takes pids or names between commas, such as 4242,4243, "
+				    "not '%s'",
+				    list);
+		vec_push(&options->processes, xstrdup(word));
+	}
+}
+
+static size_t parse_stack_limit(const char *text)
+{
+	uint64_t bytes = usage_size("--stack-limit", text);
+
+	if (bytes < MIN_STACK_LIMIT || bytes > RECORDER_MAX_STACK_LIMIT)
+		usage_error("--stack-limit takes a size from %luK to %luK, not '%s'",
+			    MIN_STACK_LIMIT / KIB, RECORDER_MAX_STACK_LIMIT / KIB, text);
+	return bytes;
+}
+
+static int count_targets(const struct target_options *options)
+{
+	return options->recorder.all + !!options->recorder.cgroup + !!options->processes.count;
+}
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+	struct target_options *options = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		options->recorder.frequency = DEFAULT_FREQUENCY;
+		return 0;
+	case 'p':
+		add_processes(options, value);
+		break;
+	case 'a':
+		options->recorder.all = true;
+		break;
+	case KEY_CGROUP:
+		if (options->recorder.cgroup)
+			usage_error("--cgroup was given twice: name one folder that holds both");
+		options->recorder.cgroup = value;
+		break;
+	case 'F':
+		options->recorder.frequency = usage_number("-F", value, 1, MAX_FREQUENCY);
+		return 0;
+	case KEY_CODE_MAP:
+		options->recorder.code_map = value;
+		return 0;
+	case KEY_EXACT_INLINING:
+	case KEY_NO_EXACT_INLINING:
+		options->recorder.exact_inlining = key == KEY_EXACT_INLINING;
+		options->exact_inlining_given = true;
+		return 0;
+	case KEY_STACK_LIMIT:
+		options->recorder.stack_limit = parse_stack_limit(value);
+		return 0;
+	case KEY_ALLOW_UNSAFE_KERNEL:
+		options->recorder.allow_unsafe_kernel = true;
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+	if (count_targets(options) > 1)
+		usage_error("-p, -a and --cgroup exclude each other: keep one");
+	return 0;
+}
+
+const struct argp target_options_argp = { .options = option_list, .parser = parse_option };
+
+bool target_options_has_target(const struct target_options *options)
+{
+	return count_targets(options) > 0;
+}
+
+enum match {
+	MATCH_NONE,
+	MATCH_PART,
+	MATCH_WHOLE,
+};
+
+/* "Main" is the whole name of com.shop.Main, and "shop" that of shop.jar. */
+static enum match match_name(const struct jvm_entry *jvm, const char *name)
+{
+	cleanup(freep) char *class_suffix = xasprintf(".%s", name);
+	cleanup(freep) char *jar = xasprintf("%s.jar", name);
+
+	if (strcmp(jvm->main, name) == 0 || strcmp(jvm->name, name) == 0 ||
+	    strcmp(jvm->main, jar) == 0 || text_ends_with(jvm->main, class_suffix))
+		return MATCH_WHOLE;
+	return strcasestr(jvm->main, name) ? MATCH_PART : MATCH_NONE;
+}
+
+static void keep_best_matches(jvm_list *jvms, const char *name)
+{
+	enum match best = MATCH_PART;
+	size_t kept = 0;
+
+	vec_for_each(jvm, jvms) {
+		enum match match = match_name(jvm, name);
+
+		if (match > best) {
+			best = match;
+			kept = 0;
+		}
+		if (match == best)
+			jvms->items[kept++] = *jvm;
+	}
+	jvms->count = kept;
+}
+
+static int report_ambiguity(const jvm_list *jvms, const char *name, struct error *err)
+{
+	char listed[MAX_LISTED_MATCHES * 100] = "";
+	size_t length = 0;
+
+	for (size_t i = 0; i < MIN(jvms->count, MAX_LISTED_MATCHES); i++)
+		length += snprintf(listed + length, sizeof(listed) - length, "%s%d %.80s",
+				   i ? ", " : "", jvms->items[i].pid, jvms->items[i].main);
+	return error_set(err, -EINVAL, "'%s' matches %zu JVMs (%s%s): give a pid", name,
+			 jvms->count, listed, jvms->count > MAX_LISTED_MATCHES ? ", ..." : "");
+}
+
+int target_find_pid(const char *word, pid_t *out, struct error *err)
+{
+	uint64_t pid;
+	int rc = 0;
+
+	if (is_numeric(word)) {
+		if (!parse_unsigned(word, 1, INT_MAX, &pid))
+			return error_set(err, -EINVAL, "'%s' is not a pid: see 'jprof list'", word);
+		*out = (pid_t)pid;
+		return 0;
+	}
+	jvm_list jvms = jvm_list_find();
+
+	keep_best_matches(&jvms, word);
+	if (jvms.count == 1)
+		*out = jvms.items[0].pid;
+	else if (jvms.count)
+		rc = report_ambiguity(&jvms, word, err);
+	else
+		rc = error_set(err, -ESRCH, "no JVM matches '%s': see 'jprof list', or give a pid",
+			       word);
+	vec_free(&jvms);
+	return rc;
+}
+
+static void add_pid(struct target_options *options, pid_t pid)
+{
+	vec_for_each(known, &options->pids) {
+		if (*known == pid)
+			return;
+	}
+	vec_push(&options->pids, pid);
+}
+
+static int check_cgroup(const char *folder, struct error *err)
+{
+	struct statfs filesystem;
+	struct stat status;
+
+	if (statfs(folder, &filesystem) < 0 || stat(folder, &status) < 0)
+		return error_set(err, -errno, "cgroup %s: %m: give a folder under /sys/fs/cgroup",
+				 folder);
+	if (filesystem.f_type != CGROUP2_SUPER_MAGIC || !S_ISDIR(status.st_mode))
+		return error_set(err, -EINVAL,
+				 "%s is not a cgroup v2 folder: give one under the mount that "
+				 "'findmnt -t cgroup2' shows",
+				 folder);
+	return 0;
+}
+
+static int check_code_map(const char *source, struct error *err)
+{
+	static const char *const keywords[] = { "auto", "live", "agent" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(keywords); i++) {
+		if (strcmp(source, keywords[i]) == 0)
+			return 0;
+	}
+	if (access(source, R_OK) < 0)
+		return error_set(err, -errno,
+				 "--code-map %s: %m: give auto, live, agent or a readable file",
+				 source);
+	return 0;
+}
+
+int target_options_resolve(struct target_options *options, struct error *err)
+{
+	struct recorder_options *recorder = &options->recorder;
+
+	vec_for_each(word, &options->processes) {
+		pid_t pid = 0;
+		int rc = target_find_pid(*word, &pid, err);
+
+		if (rc < 0)
+			return rc;
+		add_pid(options, pid);
+	}
+	recorder->pids = options->pids.items;
+	recorder->pid_count = options->pids.count;
+
+	int rc = recorder->cgroup ? check_cgroup(recorder->cgroup, err) : 0;
+
+	return rc == 0 && recorder->code_map ? check_code_map(recorder->code_map, err) : rc;
+}
+
+void target_options_free(struct target_options *options)
+{
+	vec_for_each(word, &options->processes)
+		free(*word);
+	vec_free(&options->processes);
+	vec_free(&options->pids);
+}

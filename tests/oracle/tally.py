@@ -1,0 +1,54 @@
+"""Counts samples as right, wrong or incomplete."""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+from harness import Folded, Stack, incomplete_reason
+
+from .frames import Fault, java_frames
+
+
+class Tally:
+    """A wrong frame makes a sample wrong, even in a stack that is marked incomplete."""
+
+    def __init__(self, stacks: Folded, check: Callable[[Stack], Fault | None]) -> None:
+        self.samples = stacks.total()
+        self.right = self.wrong = self.incomplete = 0
+        # Right, but the innermost Java frame does not say where it is.
+        self.without_line = 0
+        self.by_kind: defaultdict[str, Folded] = defaultdict(Folded)
+        self._details: dict[Stack, str] = {}
+        for stack, count in stacks.items():
+            if fault := check(stack):
+                self.wrong += count
+                self.by_kind[f"wrong: {fault.kind}"][stack] = count
+                self._details[stack] = fault.detail
+            elif reason := incomplete_reason(stack):
+                self.incomplete += count
+                self.by_kind[f"incomplete: {reason}"][stack] = count
+            else:
+                self.right += count
+                leaf = java_frames(stack)[-1:]
+                if leaf and leaf[0].line is None and not leaf[0].natives:
+                    self.without_line += count
+
+    def summary(self) -> str:
+        whole = self.samples or 1
+        return (
+            f"{self.samples} samples: {self.right / whole:.3%} right, "
+            f"{self.wrong / whole:.3%} wrong, {self.incomplete / whole:.3%} incomplete "
+            f"({self.without_line / whole:.1%} right with no leaf line)"
+        )
+
+    def report(self, examples: int = 3, frames: int = 8) -> str:
+        """The summary, then the commonest stacks of each kind, cut to their innermost frames."""
+        rows = [self.summary()]
+        for kind, stacks in sorted(self.by_kind.items(), key=lambda item: -item[1].total()):
+            rows.append(f"  {stacks.total():6} {kind}")
+            cut = Folded()
+            for stack, count in stacks.items():
+                user = [frame for frame in stack if not frame.endswith("_[k]")]
+                cut[(self._details.get(stack, ""), *user[-frames:])] += count
+            for (detail, *top), count in cut.most_common(examples):
+                rows.append(f"    {count:6} {f'<{detail}> ' if detail else ''}{';'.join(top)}")
+        return "\n".join(rows)

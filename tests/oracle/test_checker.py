@@ -1,0 +1,127 @@
+"""The oracle must accept what the JVM itself reports, and reject stacks spoilt on purpose."""
+
+import functools
+import random
+import re
+
+import pytest
+
+from harness import Folded, all_jdks, compile_java, default_jdk
+from oracle.bytecode import Bytecode
+from oracle.generator import generate
+from oracle.tally import Tally
+from oracle.trial import checker_for, start_program
+
+PROGRAM = generate(1)
+
+
+def as_jprof_writes(element):
+    name, place = re.fullmatch(r"(?:app//|java\.base[^/]*/)?(.*)\((.*)\)", element).groups()
+    holder, _, method = name.rpartition(".")
+    holder = re.sub(r"(?<=\$\$Lambda).*|/(0x)?[0-9a-f]+$", "", holder).replace(".", "/")
+    line = re.search(r":\d+$", place)
+    yield f"{holder}.{method}{line[0] if line else ''}_[j]"
+    if place == "Native Method":
+        yield f"Java_{holder}_{method}"
+
+
+@functools.cache
+def true_stacks(jdk):
+    """From Thread.getStackTrace."""
+    flags = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+ShowHiddenFrames"]
+    with start_program(PROGRAM, jdk, flags, 200) as jvm:
+        jvm.expect("^traced")
+    traces = re.findall(r"^trace \[(.+)\]", jvm.output, re.M)
+    return Folded(
+        tuple(frame for element in trace.split(", ")[::-1] for frame in as_jprof_writes(element))
+        for trace in traces
+    )
+
+
+@functools.cache
+def checker(jdk):
+    return checker_for(PROGRAM, jdk, true_stacks(jdk))
+
+
+@pytest.mark.parametrize("jdk", all_jdks(), ids=str)
+def test_the_jvms_own_traces_are_right(jdk):
+    tally = Tally(true_stacks(jdk), checker(jdk).check)
+    assert tally.right == tally.samples == 200, tally.report()
+
+
+def generated_callers(stack):
+    return [i for i, frame in enumerate(stack[:-1]) if re.match(r"Oracle\.\w+:\d", frame)]
+
+
+def replace(stack, index, *frames):
+    return (*stack[:index], *frames, *stack[index + 1 :])
+
+
+def shift_line(frame, by):
+    return re.sub(r":(\d+)", lambda line: f":{int(line[1]) + by}", frame)
+
+
+SPOILERS = {
+    "caller dropped": lambda s, i: replace(s, i),
+    "caller repeated": lambda s, i: replace(s, i, s[i], s[i]),
+    "caller on the next line": lambda s, i: replace(s, i, shift_line(s[i], 1)),
+    "caller without a line": lambda s, i: replace(s, i, re.sub(r":\d+", "", s[i])),
+    "caller renamed": lambda s, i: replace(s, i, s[i].replace(".", ".x")),
+    "root lost silently": lambda s, i: s[i:],
+    "no Java frame": lambda s, i: ("start_thread", "memcpy"),
+    "native frame inserted": lambda s, i: replace(s, 0, s[0], "memcpy"),
+    "stray JNI function": lambda s, i: (*s[: i + 1], "oracle_grind1"),
+    "stray library call": lambda s, i: (*s[: i + 1], "java/util/HashMap.get:1_[i]"),
+    "leaf line of another method": lambda s, i: (*s[:i], shift_line(s[i], 100)),
+    "dispatch from a static call": lambda s, i: (*s[:1], "itable stub"),
+    "unknown leaf": lambda s, i: (*s, "[unknown]"),
+    "wrong and incomplete": lambda s, i: ("[incomplete: x]", shift_line(s[i], 100), *s[i + 1 :]),
+}
+
+
+@pytest.mark.parametrize("spoil", SPOILERS.values(), ids=SPOILERS)
+def test_spoilt_stacks_are_wrong(spoil):
+    choose = random.Random(1).choice
+    stacks = true_stacks(default_jdk()).where(generated_callers)
+    spoilt = Folded(spoil(stack, choose(generated_callers(stack))) for stack in stacks)
+    tally = Tally(spoilt, checker(default_jdk()).check)
+    # One more or one less frame of a recursion that has not reached its end is still legal.
+    assert tally.wrong >= 0.9 * tally.samples > 0, tally.report()
+
+
+def test_a_stack_cut_and_marked_is_incomplete():
+    cut = Folded(("[incomplete: why]", *stack[2:]) for stack in true_stacks(default_jdk()))
+    tally = Tally(cut, checker(default_jdk()).check)
+    assert tally.incomplete == tally.samples > 0, tally.report()
+    assert list(tally.by_kind) == ["incomplete: why"]
+
+
+def test_programs_depend_on_the_seed_alone():
+    assert generate(1) == PROGRAM != generate(2)
+
+
+@pytest.mark.parametrize("jdk", all_jdks(), ids=str)
+def test_the_bytecode_check_knows_lines_and_holders(jdk, tmp_path):
+    source = tmp_path / "Known.java"
+    source.write_text("""class Known<T extends Comparable<T>> extends Thread {
+        static { Math.abs(1); }
+        Known() { Math.max(1, 2); }
+        void f(Runnable r) {
+            r.run();
+            interrupted();
+        } }""")
+    cases = {
+        ("Known.<clinit>:2", "java/lang/Math.abs"): True,
+        ("Known.<init>:3", "java/lang/Thread.<init>"): True,
+        ("Known.<init>:3", "java/lang/Object.<init>"): False,
+        ("Known.<init>:3", "java/lang/StrictMath.max"): False,
+        ("Known.<init>:3", "java/lang/Math.max"): True,
+        ("Known.f:5", "Any.run"): True,
+        ("Known.f:6", "Any.run"): False,
+        ("Known.f", "Any.run"): False,
+        ("Known.f:6", "java/lang/Thread.interrupted"): True,
+        ("Known.g:5", "Any.run"): False,
+    }
+    stacks = {tuple(f"{frame}_[0]" for frame in case): legal for case, legal in cases.items()}
+    bytecode = Bytecode(jdk, stacks, [compile_java(source)])
+    assert {stack: bytecode.check(stack) is None for stack in stacks} == stacks

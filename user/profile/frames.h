@@ -33,6 +33,7 @@ enum frame_flag {
 	FRAME_HIDDEN = 1, /* shown only with --all-frames */
 	FRAME_NATIVE_INLINED = 2, /* a native function that DWARF says was inlined */
 	FRAME_NATIVE_METHOD = 4, /* a Java method declared native */
+	FRAME_VERBATIM = 8, /* read from text: keeps its line and suffix whatever the options */
 };
 
 /* An executable or a library. */
@@ -74,3 +75,9 @@ const char *frames_string(const struct frames *frames, string_id id);
 struct binary frames_binary(const struct frames *frames, binary_id id);
 struct frame frames_get(const struct frames *frames, frame_id id);
 size_t frames_count(const struct frames *frames); /* the greatest frame id */
+size_t frames_string_count(const struct frames *frames); /* the greatest string id */
+size_t frames_binary_count(const struct frames *frames); /* the greatest binary id */
+
+/* Copy from another table, and return the id in @into. */
+string_id frames_import_string(struct frames *into, const struct frames *from, string_id id);
+frame_id frames_import(struct frames *into, const struct frames *from, frame_id id);

@@ -1,5 +1,4 @@
-/* A profile maps (stack, label set, event, time bucket) to a count and a weight. Not thread-safe.
- */
+/* Maps (stack, label set, event, time bucket) to a count and a weight. Not thread-safe. */
 #pragma once
 
 #include "base/error.h"
@@ -26,8 +25,7 @@ struct profile_event {
 	const char *name; /* as given to -e */
 	const char *unit; /* of the weight: "nanoseconds", "bytes" or "count" */
 	uint64_t period; /* the weight between two samples; 0 if it varies */
-	bool shows_weight; /* folded values and widths are weights (offcpu, lock, alloc), not counts
-			    */
+	bool shows_weight; /* outputs show weights (offcpu, lock, alloc), not counts */
 };
 
 struct profile_entry {
@@ -60,7 +58,7 @@ DEFINE_CLEANUP(struct profile *, profile_free)
 
 /* Both are owned by the profile. */
 struct frames *profile_frames(const struct profile *profile);
-struct profile_info *profile_info(struct profile *profile);
+struct profile_info *profile_info(const struct profile *profile);
 
 /* Copies @event, or finds the one of the same name and unit. */
 event_id profile_add_event(struct profile *profile, const struct profile_event *event);
@@ -79,5 +77,46 @@ void profile_add(struct profile *profile, stack_id stack, labels_id labels, even
 /* Forgets entries, stacks, label sets and sample counts. Frame, string and event ids stay valid. */
 void profile_clear_samples(struct profile *profile);
 
-/* Adds all of @from, copying only the frames that it uses. Fails if an event's units differ. */
+/*
+ * Adds all of @from, copying only the frames that it uses. Timelines are aligned by start time.
+ * Fails, changing nothing, if an event's units differ.
+ */
 int profile_merge(struct profile *into, const struct profile *from, struct error *err);
+
+/* The timeline has at most this many buckets. */
+#define PROFILE_MAX_BUCKETS 512
+
+uint64_t profile_bucket_ns(const struct profile *profile);
+/* Widens buckets to at least @bucket_ns. */
+void profile_widen_buckets(struct profile *profile, uint64_t bucket_ns);
+/* Moves the start back by @earlier_ns; samples keep their time. */
+void profile_start_earlier(struct profile *profile, uint64_t earlier_ns);
+
+/* Reading. Whatever is borrowed stays valid until the profile next changes. */
+
+struct stack_node {
+	stack_id parent;
+	frame_id frame;
+};
+
+const struct profile_entry *profile_entries(const struct profile *profile, size_t *count);
+size_t profile_stack_count(const struct profile *profile); /* the greatest stack id */
+struct stack_node profile_stack(const struct profile *profile, stack_id stack); /* not of 0 */
+
+size_t profile_labels_count(const struct profile *profile); /* the greatest labels id */
+const struct label *profile_labels(const struct profile *profile, labels_id labels, size_t *count);
+/* The value of @key, or NULL. */
+const char *profile_label(const struct profile *profile, labels_id labels, const char *key);
+
+size_t profile_event_count(const struct profile *profile);
+const struct profile_event *profile_event(const struct profile *profile, event_id event);
+/* The event called @name, or -1. */
+int profile_find_event(const struct profile *profile, const char *name);
+
+/* What outputs show of an entry: its count or its weight, as its event says. */
+int64_t profile_value(const struct profile *profile, const struct profile_entry *entry);
+int64_t profile_total(const struct profile *profile, event_id event);
+/* The unit of those values: "samples", or that of the weight. */
+const char *profile_value_unit(const struct profile_event *event);
+
+size_t profile_memory(const struct profile *profile); /* bytes held, frames included */

@@ -1,0 +1,129 @@
+#include "cli/view_options.h"
+
+#include "base/log.h"
+#include "cli/command.h"
+
+enum {
+	OPTION_THREADS = 0x1000,
+	OPTION_LINES,
+	OPTION_ANNOTATE,
+	OPTION_SIG,
+	OPTION_DOT,
+	OPTION_SIMPLE,
+	OPTION_ALL_FRAMES,
+	OPTION_INCLUDE,
+	OPTION_EXCLUDE,
+	OPTION_TITLE,
+};
+
+static const struct argp_option option_table[] = {
+	{ "output", 'o', "FILE", 0,
+	  "Write FILE.html, .svg, .folded or .pb.gz; - is folded on stdout. Repeatable", 0 },
+	{ "threads", OPTION_THREADS, NULL, 0, "Add a frame per thread, next to the root", 0 },
+	{ "lines", OPTION_LINES, NULL, 0, "End frames in :LINE", 0 },
+	{ "annotate", OPTION_ANNOTATE, NULL, 0,
+	  "End Java frames in _[0] interpreted, _[1] C1, _[j] C2 or _[i] inlined", 0 },
+	{ "sig", OPTION_SIG, NULL, 0, "Show parameter types", 0 },
+	{ "dot", OPTION_DOT, NULL, 0, "Put dots between package names", 0 },
+	{ "simple", OPTION_SIMPLE, NULL, 0, "Leave out package names", 0 },
+	{ "all-frames", OPTION_ALL_FRAMES, NULL, 0,
+	  "Also show thread launchers, adapters and method-handle frames", 0 },
+	{ "include", OPTION_INCLUDE, "RE", 0, "Keep only stacks with a matching frame. Repeatable",
+	  0 },
+	{ "exclude", OPTION_EXCLUDE, "RE", 0, "Drop stacks with a matching frame. Repeatable", 0 },
+	{ "title", OPTION_TITLE, "TEXT", 0, "The title of a flame graph", 0 },
+	{ 0 },
+};
+
+static void add_pattern(struct view_patterns *patterns, const char *option, const char *pattern)
+{
+	struct error err;
+
+	if (view_patterns_add(patterns, pattern, &err) < 0) {
+		log_error("%s: %s", option, err.message);
+		exit(STATUS_USAGE);
+	}
+}
+
+static bool *switch_of(struct view_options *options, int key)
+{
+	switch (key) {
+	case OPTION_THREADS:
+		return &options->threads;
+	case OPTION_LINES:
+		return &options->lines;
+	case OPTION_ANNOTATE:
+		return &options->annotate;
+	case OPTION_SIG:
+		return &options->sig;
+	case OPTION_DOT:
+		return &options->dot;
+	case OPTION_SIMPLE:
+		return &options->simple;
+	case OPTION_ALL_FRAMES:
+		return &options->all_frames;
+	default:
+		return NULL;
+	}
+}
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+	struct view_arguments *arguments = state->input;
+	struct view_options *options = &arguments->options;
+	bool *enabled = switch_of(options, key);
+
+	if (enabled)
+		*enabled = true;
+	else if (key == 'o')
+		vec_push(&arguments->outputs, value);
+	else if (key == OPTION_INCLUDE)
+		add_pattern(&options->include, "--include", value);
+	else if (key == OPTION_EXCLUDE)
+		add_pattern(&options->exclude, "--exclude", value);
+	else if (key == OPTION_TITLE)
+		options->title = value;
+	else
+		return ARGP_ERR_UNKNOWN;
+	return 0;
+}
+
+const struct argp view_argp = { .options = option_table, .parser = parse_option };
+
+void view_arguments_free(struct view_arguments *arguments)
+{
+	view_options_free(&arguments->options);
+	vec_free(&arguments->outputs);
+}
+
+int view_arguments_check(const struct view_arguments *arguments)
+{
+	for (size_t i = 0; i < arguments->outputs.count; i++) {
+		struct error err;
+		int rc = output_check(arguments->outputs.items[i], &err);
+
+		if (rc < 0) {
+			log_error("%s", err.message);
+			return rc == -EINVAL ? STATUS_USAGE : STATUS_FAILURE;
+		}
+	}
+	return STATUS_OK;
+}
+
+int view_arguments_write(const struct view_arguments *arguments, const struct profile *profile,
+			 const struct profile *base)
+{
+	const struct output_request request = { profile, base, &arguments->options };
+	int status = STATUS_OK;
+
+	for (size_t i = 0; i < arguments->outputs.count; i++) {
+		struct error err;
+		int rc = output_write(arguments->outputs.items[i], &request, &err);
+
+		if (rc < 0 && rc != -EPIPE) {
+			log_error("%s", err.message);
+			status = STATUS_FAILURE;
+		}
+	}
+	return status;
+}

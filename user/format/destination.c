@@ -1,0 +1,274 @@
+#include "format/destination.h"
+
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+
+#include "base/alloc.h"
+
+struct destination {
+	int inherited; /* stdout or stderr, if that is what the path names; otherwise -1 */
+	bool in_place;
+	bool exists;
+	struct stat status;
+	int folder;
+	char *name; /* within @folder */
+	char temporary[32]; /* likewise; empty while there is none */
+	int fd;
+	int write_errno;
+};
+
+#define DESTINATION_INIT                                \
+	{                                               \
+		.inherited = -1, .folder = -1, .fd = -1 \
+	}
+
+static void destination_close(struct destination *to)
+{
+	if (to->temporary[0])
+		unlinkat(to->folder, to->temporary, 0);
+	closep(&to->fd);
+	closep(&to->folder);
+	free(to->name);
+}
+
+static int fail(const char *path, int code, struct error *err)
+{
+	const char *fix = "choose another path";
+
+	if (code == -ENOENT)
+		fix = "create its folder, or choose another path";
+	else if (code == -ENOSPC || code == -EDQUOT)
+		fix = "free some space, or choose another path";
+	else if (code == -EPIPE)
+		fix = "its reader has gone";
+	return error_set(err, code, "cannot write %s: %m; %s",
+			 strcmp(path, "-") == 0 ? "to standard output" : path, fix);
+}
+
+static int inspect(struct destination *to, const char *path)
+{
+	if (strcmp(path, "-") == 0) {
+		to->inherited = STDOUT_FILENO;
+		to->in_place = true;
+		return 0;
+	}
+	/* This also lets the kernel refuse a link that another user planted in /tmp. */
+	if (stat(path, &to->status) < 0)
+		return errno == ENOENT && *path ? 0 : -errno;
+	if (S_ISDIR(to->status.st_mode))
+		return -EISDIR;
+	/* Replacing what /dev/stdout points to would undo the shell's ">>". */
+	for (int fd = STDERR_FILENO; fd >= STDOUT_FILENO; fd--) {
+		struct stat open_file;
+
+		if (fstat(fd, &open_file) == 0 && open_file.st_dev == to->status.st_dev &&
+		    open_file.st_ino == to->status.st_ino)
+			to->inherited = fd;
+	}
+	to->exists = true;
+	to->in_place = to->inherited >= 0 || !S_ISREG(to->status.st_mode);
+	return to->inherited >= 0 || faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) == 0 ? 0 : -errno;
+}
+
+static bool sudo_id(const char *variable, unsigned int *id)
+{
+	const char *text = getenv(variable);
+	char *end;
+
+	if (geteuid() != 0 || !text || !*text)
+		return false;
+	unsigned long number = strtoul(text, &end, 10);
+	if (*end || number >= UINT_MAX)
+		return false;
+	*id = number;
+	return true;
+}
+
+/* Somebody else's link could aim a write by root at any file, and then own the result. */
+static bool is_trusted_link(const struct stat *link)
+{
+	unsigned int user = 0;
+
+	sudo_id("SUDO_UID", &user);
+	return geteuid() != 0 || link->st_uid == 0 || link->st_uid == user;
+}
+
+/* Finds the folder and name that @path ends at, even through a link to a file yet to be made. */
+static int locate(struct destination *to, const char *path)
+{
+	char target[PATH_MAX];
+
+	for (int links = 0; links < MAXSYMLINKS; links++) {
+		const char *slash = strrchr(path, '/');
+		cleanup(freep) char *copy = xstrdup(path);
+		cleanup(closep) int previous = take_fd(to->folder);
+		struct stat link;
+
+		if (slash && !slash[1])
+			return -EISDIR;
+		to->folder = openat(links ? previous : AT_FDCWD, dirname(copy),
+				    O_PATH | O_DIRECTORY | O_CLOEXEC);
+		if (to->folder < 0)
+			return -errno;
+		free(to->name);
+		to->name = xstrdup(slash ? slash + 1 : path);
+
+		cleanup(closep) int fd =
+			openat(to->folder, to->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+		if (fd < 0 || fstat(fd, &link) < 0)
+			return errno == ENOENT ? 0 : -errno;
+		if (!S_ISLNK(link.st_mode))
+			return 0;
+		if (!is_trusted_link(&link))
+			return -EACCES;
+
+		ssize_t length = readlinkat(fd, "", target, sizeof(target) - 1);
+		if (length < 0)
+			return -errno;
+		target[length] = '\0';
+		path = target;
+	}
+	return -ELOOP;
+}
+
+/* Best effort: FAT and root-squashed NFS refuse, and the profile matters more. */
+static void set_owner(const struct destination *to)
+{
+	uid_t user = to->exists ? to->status.st_uid : (uid_t)-1;
+	gid_t group = to->exists ? to->status.st_gid : (gid_t)-1;
+
+	sudo_id("SUDO_UID", &user);
+	sudo_id("SUDO_GID", &group);
+	if (to->exists)
+		fchmod(to->fd, to->status.st_mode & ACCESSPERMS);
+	(void)!fchown(to->fd, user, group);
+}
+
+static int create_temporary(struct destination *to, const char *path)
+{
+	unsigned long long unique;
+	int rc = locate(to, path);
+
+	if (rc < 0)
+		return rc;
+	if (getrandom(&unique, sizeof(unique), 0) < 0)
+		return -errno;
+	snprintf(to->temporary, sizeof(to->temporary), ".jprof-%016llx", unique);
+	to->fd = openat(to->folder, to->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+			to->exists ? 0600 : 0666);
+	if (to->fd < 0) {
+		to->temporary[0] = '\0';
+		return -errno;
+	}
+	set_owner(to);
+	return 0;
+}
+
+static int open_in_place(struct destination *to, const char *path)
+{
+	fflush(stdout);
+	if (to->inherited >= 0)
+		to->fd = fcntl(to->inherited, F_DUPFD_CLOEXEC, 0);
+	else
+		to->fd = open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
+	return to->fd < 0 ? -errno : 0;
+}
+
+bool destination_is_stream(const char *path)
+{
+	struct destination to = DESTINATION_INIT;
+
+	inspect(&to, path);
+	return to.in_place;
+}
+
+int destination_check(const char *path, struct error *err)
+{
+	cleanup(destination_close) struct destination to = DESTINATION_INIT;
+	int rc = inspect(&to, path);
+
+	if (rc == 0 && !to.in_place)
+		rc = create_temporary(&to, path);
+	else if (rc == 0 && to.inherited >= 0)
+		rc = open_in_place(&to, path);
+	return rc < 0 ? fail(path, rc, err) : 0;
+}
+
+/* Keeps the first error, whose errno a plain stream would have lost by the time it is closed. */
+static ssize_t write_all(void *cookie, const char *bytes, size_t size)
+{
+	struct destination *to = cookie;
+
+	for (size_t done = 0; done < size && !to->write_errno;) {
+		ssize_t written = write(to->fd, bytes + done, size - done);
+
+		if (written >= 0)
+			done += written;
+		else if (errno != EINTR)
+			to->write_errno = errno;
+	}
+	return to->write_errno ? 0 : (ssize_t)size;
+}
+
+static int commit(struct destination *to)
+{
+	if (to->write_errno || to->in_place)
+		return -to->write_errno;
+	if (fsync(to->fd) < 0 || renameat(to->folder, to->temporary, to->folder, to->name) < 0)
+		return -errno;
+	to->temporary[0] = '\0';
+	return 0;
+}
+
+/* A closed pipe or a file size limit must fail this write, not end the program. */
+static sigset_t write_signals(void)
+{
+	sigset_t signals;
+
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGPIPE);
+	sigaddset(&signals, SIGXFSZ);
+	return signals;
+}
+
+static void restore_signals(const sigset_t *previous)
+{
+	const sigset_t signals = write_signals();
+
+	while (sigtimedwait(&signals, NULL, &(struct timespec){ 0 }) > 0)
+		continue;
+	pthread_sigmask(SIG_SETMASK, previous, NULL);
+}
+
+int destination_write(const char *path, int (*fill)(FILE *out, void *context, struct error *err),
+		      void *context, struct error *err)
+{
+	cleanup(destination_close) struct destination to = DESTINATION_INIT;
+	const sigset_t signals = write_signals();
+	sigset_t previous;
+	int rc = inspect(&to, path);
+
+	if (rc == 0)
+		rc = to.in_place ? open_in_place(&to, path) : create_temporary(&to, path);
+	if (rc < 0)
+		return fail(path, rc, err);
+
+	cleanup(freep) char *buffer = xmalloc(64 * KIB);
+	FILE *out = fopencookie(&to, "w", (cookie_io_functions_t){ .write = write_all });
+	if (!out)
+		return fail(path, -ENOMEM, err);
+	setvbuf(out, buffer, _IOFBF, 64 * KIB);
+	pthread_sigmask(SIG_BLOCK, &signals, &previous);
+	rc = fill(out, context, err);
+	fclose(out);
+	restore_signals(&previous);
+	if (rc < 0 && !to.write_errno)
+		return error_wrap(err, rc, "cannot write %s", path);
+	rc = commit(&to);
+	return rc < 0 ? fail(path, rc, err) : 0;
+}

@@ -1,0 +1,41 @@
+/* Copies stacks and labels from one profile into another, translating each id once. */
+#pragma once
+
+#include "base/vec.h"
+#include "profile/profile.h"
+
+struct copier {
+	struct profile *into;
+	const struct profile *from;
+	/* Optional: the frame of @into that stands for one of @from, or 0 to leave it out. */
+	frame_id (*translate)(void *context, frame_id frame);
+	void *context;
+
+	frame_id *frames; /* 0: not met yet; otherwise the translation plus 1 */
+	labels_id *label_sets;
+	struct copied_stack *stacks;
+	VEC(stack_id) path;
+};
+
+/* @from must not change while the copier lives. */
+struct copier copier_start(struct profile *into, const struct profile *from);
+void copier_finish(struct copier *copier);
+
+/* The copy of @stack, hung under @root, which is a stack of @into. */
+stack_id copier_stack(struct copier *copier, stack_id root, stack_id stack);
+labels_id copier_labels(struct copier *copier, labels_id labels);
+
+/* A profile with the events, info and bucket width of @model, and no samples. */
+struct profile *profile_new_like(const struct profile *model);
+
+/* A new profile with the entries that @keep accepts. The info still describes the whole run. */
+struct profile *profile_select(const struct profile *profile,
+			       bool (*keep)(void *context, const struct profile_entry *entry),
+			       void *context);
+
+/* A new profile with the entries whose label @key is @value; NULL selects those without it. */
+struct profile *profile_select_label(const struct profile *profile, const char *key,
+				     const char *value);
+
+/* Part @index of @parts, which have equal numbers of entries and merge back into @profile. */
+struct profile *profile_part(const struct profile *profile, size_t index, size_t parts);

@@ -1,0 +1,138 @@
+/* The names of frames, after async-profiler's. */
+#include <stdio.h>
+
+#include "base/text.h"
+#include "profile/view.h"
+
+/* What a line number, a suffix and the terminator can need: a long name never crowds them out. */
+#define ENDING_SIZE 24
+
+struct name {
+	char *text;
+	size_t length;
+	bool cut;
+};
+
+static void append_bytes(struct name *name, const char *text, size_t length)
+{
+	size_t room = FRAME_NAME_SIZE - ENDING_SIZE - name->length;
+
+	name->cut |= length > room;
+	memcpy(name->text + name->length, text, MIN(length, room));
+	name->length += MIN(length, room);
+}
+
+static void append(struct name *name, const char *text)
+{
+	append_bytes(name, text, strlen(text));
+}
+
+static void append_class(struct name *name, const char *class_name, size_t length, bool simple,
+			 bool dot)
+{
+	size_t start = name->length, skipped = simple ? length : 0;
+
+	while (skipped && !strchr("/.", class_name[skipped - 1]))
+		skipped--;
+	append_bytes(name, class_name + skipped, length - skipped);
+	for (size_t i = start; dot && i < name->length; i++) {
+		if (name->text[i] == '/')
+			name->text[i] = '.';
+	}
+}
+
+/* Appends the type that @descriptor starts with, and returns what follows; NULL if none does. */
+static const char *append_type(struct name *name, const char *descriptor,
+			       const struct view_options *options)
+{
+	static const char codes[] = "BCDFIJSZ";
+	static const char *const primitives[] = { "byte", "char", "double", "float",
+						  "int",  "long", "short",  "boolean" };
+	size_t dimensions = strspn(descriptor, "[");
+	const char *type = descriptor + dimensions;
+	const char *primitive = *type ? strchr(codes, *type) : NULL;
+	const char *last = *type == 'L' ? strchr(type, ';') : NULL;
+
+	if (primitive)
+		append(name, primitives[primitive - codes]);
+	else if (last)
+		append_class(name, type + 1, last - type - 1, options->simple, options->dot);
+	else
+		return NULL;
+	while (dimensions--)
+		append(name, "[]");
+	return (primitive ? type : last) + 1;
+}
+
+static void append_parameters(struct name *name, const char *signature,
+			      const struct view_options *options)
+{
+	if (*signature != '(')
+		return;
+	append(name, "(");
+	for (const char *at = signature + 1; at && *at != ')';) {
+		if (at != signature + 1)
+			append(name, ", ");
+		at = append_type(name, at, options);
+	}
+	append(name, ")");
+}
+
+static void append_frame(struct name *name, const struct frames *frames, const struct frame *frame,
+			 const struct view_options *options)
+{
+	const char *class_name = frames_string(frames, frame->class_name);
+	const char *text = frames_string(frames, frame->name);
+
+	if (frame->kind == FRAME_INCOMPLETE) {
+		append(name, "[incomplete: ");
+		append(name, *text ? text : "unknown");
+		append(name, "]");
+	} else if (frame->kind == FRAME_CLASS) {
+		text = *class_name ? class_name : text;
+		append_class(name, text, strlen(text), options->simple, true);
+	} else {
+		append_class(name, class_name, strlen(class_name), options->simple, options->dot);
+		if (*class_name && *text)
+			append(name, ".");
+		append(name, text);
+		if (options->sig)
+			append_parameters(name, frames_string(frames, frame->signature), options);
+	}
+	if (!name->length)
+		append(name, "[unknown]");
+}
+
+bool frame_kind_is_java(enum frame_kind kind)
+{
+	return kind >= FRAME_INTERPRETED && kind <= FRAME_JIT;
+}
+
+const char *frame_kind_suffix(enum frame_kind kind)
+{
+	static const char *const suffixes[FRAME_KIND_COUNT] = {
+		[FRAME_INTERPRETED] = "_[0]", [FRAME_C1] = "_[1]",  [FRAME_C2] = "_[j]",
+		[FRAME_INLINED] = "_[i]",     [FRAME_JIT] = "_[j]", [FRAME_KERNEL] = "_[k]",
+	};
+
+	return suffixes[kind] ? suffixes[kind] : "";
+}
+
+size_t frame_name(const struct frames *frames, frame_id id, const struct view_options *options,
+		  char name[static FRAME_NAME_SIZE])
+{
+	struct frame frame = frames_get(frames, id);
+	struct name built = { .text = name };
+	bool verbatim = frame.flags & FRAME_VERBATIM;
+
+	append_frame(&built, frames, &frame, options);
+
+	size_t length = built.cut ? text_clean(name, built.length) : built.length;
+
+	if (frame.line && (options->lines || verbatim))
+		length += snprintf(name + length, FRAME_NAME_SIZE - length, ":%u", frame.line);
+	if (frame.kind == FRAME_KERNEL || options->annotate || verbatim)
+		return stpcpy(name + length, frame_kind_suffix(frame.kind)) - name;
+	name[length] = '\0';
+	return length;
+}

@@ -1,0 +1,266 @@
+#include "profile/profile.h"
+
+#include "base/clock.h"
+#include "profile/intern.h"
+
+#define STACK_SHAPE ((struct record_shape){ sizeof(struct stack_node), sizeof(struct stack_node) })
+#define ENTRY_SHAPE                                           \
+	((struct record_shape){ sizeof(struct profile_entry), \
+				offsetof(struct profile_entry, count) })
+
+/* Doubles to whole seconds. */
+#define FIRST_BUCKET_NS (125 * NS_PER_MS)
+
+struct profile {
+	struct frames *frames;
+	struct profile_info *info;
+	VEC(struct profile_event) events;
+	struct record_set stacks;
+	struct blob_set label_sets;
+	struct record_set entries;
+	uint64_t bucket_ns;
+};
+
+struct profile *profile_new(void)
+{
+	struct profile *profile = xnew(struct profile);
+
+	profile->frames = frames_new();
+	profile->info = xnew(struct profile_info);
+	profile->bucket_ns = FIRST_BUCKET_NS;
+	return profile;
+}
+
+void profile_free(struct profile *profile)
+{
+	if (!profile)
+		return;
+	profile_clear_samples(profile);
+	frames_free(profile->frames);
+	vec_free(&profile->events);
+	free(profile->info);
+	free(profile);
+}
+
+void profile_clear_samples(struct profile *profile)
+{
+	struct profile_info *info = profile->info;
+
+	record_set_clear(&profile->stacks);
+	record_set_clear(&profile->entries);
+	blob_set_clear(&profile->label_sets);
+	profile->bucket_ns = FIRST_BUCKET_NS;
+	info->samples = info->complete = info->lost = info->approximate = 0;
+}
+
+struct frames *profile_frames(const struct profile *profile)
+{
+	return profile->frames;
+}
+
+struct profile_info *profile_info(const struct profile *profile)
+{
+	return profile->info;
+}
+
+size_t profile_memory(const struct profile *profile)
+{
+	return frames_memory(profile->frames) + record_set_memory(&profile->stacks) +
+	       blob_set_memory(&profile->label_sets) + record_set_memory(&profile->entries);
+}
+
+static const char *keep_text(struct profile *profile, const char *text)
+{
+	return frames_string(profile->frames, frames_intern_string(profile->frames, text));
+}
+
+event_id profile_add_event(struct profile *profile, const struct profile_event *event)
+{
+	struct profile_event copy = *event;
+
+	copy.name = keep_text(profile, event->name);
+	copy.unit = keep_text(profile, event->unit);
+	vec_for_each(known, &profile->events) {
+		if (strcmp(known->name, copy.name) != 0 || strcmp(known->unit, copy.unit) != 0)
+			continue;
+		if (known->period != copy.period)
+			known->period = 0;
+		return known - profile->events.items;
+	}
+	vec_push(&profile->events, copy);
+	return profile->events.count - 1;
+}
+
+size_t profile_event_count(const struct profile *profile)
+{
+	return profile->events.count;
+}
+
+const struct profile_event *profile_event(const struct profile *profile, event_id event)
+{
+	return &profile->events.items[event];
+}
+
+int profile_find_event(const struct profile *profile, const char *name)
+{
+	for (size_t i = 0; i < profile->events.count; i++) {
+		if (strcmp(profile->events.items[i].name, name) == 0)
+			return i;
+	}
+	return -1;
+}
+
+stack_id profile_extend_stack(struct profile *profile, stack_id parent, frame_id frame)
+{
+	const struct stack_node node = { parent, frame };
+
+	return record_set_intern(&profile->stacks, STACK_SHAPE, &node);
+}
+
+size_t profile_stack_count(const struct profile *profile)
+{
+	return profile->stacks.count;
+}
+
+struct stack_node profile_stack(const struct profile *profile, stack_id stack)
+{
+	return *(const struct stack_node *)record_set_get(&profile->stacks, STACK_SHAPE, stack);
+}
+
+static int compare_labels(const void *a, const void *b)
+{
+	return memcmp(a, b, sizeof(struct label));
+}
+
+labels_id profile_intern_labels(struct profile *profile, const struct label *labels, size_t count)
+{
+	if (!count)
+		return 0;
+
+	cleanup(freep) struct label *sorted = xmemdup(labels, count * sizeof(*labels));
+
+	qsort(sorted, count, sizeof(*sorted), compare_labels);
+	return blob_set_intern(&profile->label_sets, sorted, count * sizeof(*sorted));
+}
+
+size_t profile_labels_count(const struct profile *profile)
+{
+	return profile->label_sets.blobs.count;
+}
+
+const struct label *profile_labels(const struct profile *profile, labels_id labels, size_t *count)
+{
+	*count = labels ? blob_set_size(&profile->label_sets, labels) / sizeof(struct label) : 0;
+	return labels ? blob_set_get(&profile->label_sets, labels) : NULL;
+}
+
+const char *profile_label(const struct profile *profile, labels_id labels, const char *key)
+{
+	size_t count;
+	const struct label *set = profile_labels(profile, labels, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		if (strcmp(frames_string(profile->frames, set[i].key), key) == 0)
+			return frames_string(profile->frames, set[i].value);
+	}
+	return NULL;
+}
+
+static void add_entry(struct profile *profile, const struct profile_entry *added)
+{
+	uint32_t id = record_set_intern(&profile->entries, ENTRY_SHAPE, added);
+	struct profile_entry *entry = record_set_get(&profile->entries, ENTRY_SHAPE, id);
+
+	entry->count += added->count;
+	entry->weight += added->weight;
+}
+
+static void rebucket(struct profile *profile, uint64_t bucket_ns, uint64_t shift_ns)
+{
+	struct record_set old = profile->entries;
+
+	profile->entries = (struct record_set){ 0 };
+	for (uint32_t id = 1; id <= old.count; id++) {
+		struct profile_entry *entry = record_set_get(&old, ENTRY_SHAPE, id);
+
+		entry->bucket = (entry->bucket * profile->bucket_ns + shift_ns) / bucket_ns;
+		add_entry(profile, entry);
+	}
+	profile->bucket_ns = bucket_ns;
+	record_set_clear(&old);
+}
+
+static uint64_t width_to_reach(uint64_t bucket_ns, uint64_t offset_ns)
+{
+	while (offset_ns / bucket_ns >= PROFILE_MAX_BUCKETS)
+		bucket_ns *= 2;
+	return bucket_ns;
+}
+
+uint64_t profile_bucket_ns(const struct profile *profile)
+{
+	return profile->bucket_ns;
+}
+
+void profile_widen_buckets(struct profile *profile, uint64_t bucket_ns)
+{
+	uint64_t width = profile->bucket_ns;
+
+	while (width < MIN(bucket_ns, UINT64_MAX / PROFILE_MAX_BUCKETS))
+		width *= 2;
+	if (width != profile->bucket_ns)
+		rebucket(profile, width, 0);
+}
+
+void profile_start_earlier(struct profile *profile, uint64_t earlier_ns)
+{
+	size_t count;
+	const struct profile_entry *entries = profile_entries(profile, &count);
+	uint64_t last_ns = 0;
+
+	for (size_t i = 0; i < count; i++)
+		last_ns = MAX(last_ns, entries[i].bucket * profile->bucket_ns);
+	rebucket(profile, width_to_reach(profile->bucket_ns, last_ns + earlier_ns), earlier_ns);
+	profile->info->start_unix_ns -= earlier_ns;
+	profile->info->duration_ns += earlier_ns;
+}
+
+void profile_add(struct profile *profile, stack_id stack, labels_id labels, event_id event,
+		 uint64_t offset_ns, int64_t count, int64_t weight)
+{
+	uint64_t width = width_to_reach(profile->bucket_ns, offset_ns);
+
+	if (width != profile->bucket_ns)
+		rebucket(profile, width, 0);
+	add_entry(profile, &(struct profile_entry){ stack, labels, event, offset_ns / width, count,
+						    weight });
+}
+
+const struct profile_entry *profile_entries(const struct profile *profile, size_t *count)
+{
+	*count = profile->entries.count;
+	return (const struct profile_entry *)profile->entries.bytes.items;
+}
+
+int64_t profile_value(const struct profile *profile, const struct profile_entry *entry)
+{
+	return profile->events.items[entry->event].shows_weight ? entry->weight : entry->count;
+}
+
+int64_t profile_total(const struct profile *profile, event_id event)
+{
+	size_t count;
+	const struct profile_entry *entries = profile_entries(profile, &count);
+	int64_t total = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (entries[i].event == event)
+			total += profile_value(profile, &entries[i]);
+	}
+	return total;
+}
+
+const char *profile_value_unit(const struct profile_event *event)
+{
+	return event->shows_weight ? event->unit : "samples";
+}

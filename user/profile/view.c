@@ -1,0 +1,270 @@
+#include "profile/view.h"
+
+#include <stdio.h>
+
+#include "profile/copy.h"
+
+enum match {
+	MATCH_KNOWN = 1,
+	MATCH_INCLUDE = 2,
+	MATCH_EXCLUDE = 4,
+	MATCH_VISIBLE = 8,
+};
+
+/* The process and thread frames that one label set gets. */
+struct root {
+	uint8_t match;
+	stack_id stack;
+};
+
+struct view {
+	const struct profile *profile;
+	const struct view_options *options;
+	bool flat;
+	void (*escape)(char *name);
+	struct copier copier;
+	uint8_t *stack_matches; /* of all the frames on each stack */
+	struct root *roots;
+};
+
+int view_patterns_add(struct view_patterns *patterns, const char *pattern, struct error *err)
+{
+	cleanup(freep) regex_t *compiled = xnew(regex_t);
+	int rc = regcomp(compiled, pattern, REG_EXTENDED | REG_NOSUB);
+
+	if (rc != 0) {
+		char reason[128];
+
+		regerror(rc, compiled, reason, sizeof(reason));
+		return error_set(err, -EINVAL,
+				 "'%s' is not a regular expression (%s): put \\ before a literal "
+				 "bracket, and write .* for any text",
+				 pattern, reason);
+	}
+	vec_push(patterns, take(compiled));
+	return 0;
+}
+
+static void free_patterns(struct view_patterns *patterns)
+{
+	vec_for_each(pattern, patterns) {
+		regfree(*pattern);
+		free(*pattern);
+	}
+	vec_free(patterns);
+}
+
+void view_options_free(struct view_options *options)
+{
+	free_patterns(&options->include);
+	free_patterns(&options->exclude);
+}
+
+event_id view_event(const struct profile *profile, const struct view_options *options)
+{
+	int event = options->event ? profile_find_event(profile, options->event) : 0;
+
+	return MAX(event, 0);
+}
+
+static bool any_matches(const struct view_patterns *patterns, const char *name)
+{
+	for (size_t i = 0; i < patterns->count; i++) {
+		if (regexec(patterns->items[i], name, 0, NULL, 0) == 0)
+			return true;
+	}
+	return false;
+}
+
+static uint8_t match_name(const struct view_options *options, const char *name)
+{
+	return (any_matches(&options->include, name) ? MATCH_INCLUDE : 0) |
+	       (any_matches(&options->exclude, name) ? MATCH_EXCLUDE : 0);
+}
+
+static bool is_shown(const struct view *view, frame_id frame)
+{
+	return view->options->all_frames ||
+	       !(frames_get(profile_frames(view->profile), frame).flags & FRAME_HIDDEN);
+}
+
+static uint8_t match_frame(const struct view *view, frame_id frame)
+{
+	char name[FRAME_NAME_SIZE];
+
+	frame_name(profile_frames(view->profile), frame, view->options, name);
+	return MATCH_KNOWN | match_name(view->options, name);
+}
+
+static uint8_t *match_stacks(const struct view *view)
+{
+	size_t count = profile_stack_count(view->profile);
+	cleanup(freep) uint8_t *frames =
+		xcalloc(frames_count(profile_frames(view->profile)) + 1, 1);
+	uint8_t *stacks = xcalloc(count + 1, 1);
+
+	for (stack_id stack = 1; stack <= count; stack++) {
+		struct stack_node node = profile_stack(view->profile, stack);
+
+		if (!frames[node.frame] && is_shown(view, node.frame))
+			frames[node.frame] = MATCH_VISIBLE | match_frame(view, node.frame);
+		stacks[stack] = stacks[node.parent] | frames[node.frame];
+	}
+	return stacks;
+}
+
+static frame_id named_frame(const struct view *view, char *name, enum frame_kind kind)
+{
+	struct frames *frames = profile_frames(view->copier.into);
+
+	if (view->escape)
+		view->escape(name);
+	return frames_intern(frames, &(struct frame){ .name = frames_intern_string(frames, name),
+						      .kind = kind });
+}
+
+static frame_id present_frame(const struct view *view, frame_id frame)
+{
+	const struct frames *frames = profile_frames(view->profile);
+	enum frame_kind kind = frames_get(frames, frame).kind;
+	char name[FRAME_NAME_SIZE];
+
+	if (!view->flat)
+		return frames_import(profile_frames(view->copier.into), frames, frame);
+	frame_name(frames, frame, view->options, name);
+	return named_frame(view, name, kind >= FRAME_INCOMPLETE ? kind : FRAME_OTHER);
+}
+
+static frame_id translate_frame(void *view, frame_id frame)
+{
+	return is_shown(view, frame) ? present_frame(view, frame) : 0;
+}
+
+static void extend_root(struct view *view, labels_id labels, enum frame_kind kind)
+{
+	const char *id_key = kind == FRAME_THREAD ? LABEL_TID : LABEL_PID;
+	const char *name_key = kind == FRAME_THREAD ? LABEL_THREAD : LABEL_PROCESS;
+	const char *id = profile_label(view->profile, labels, id_key);
+	const char *owner = profile_label(view->profile, labels, name_key);
+	struct root *root = &view->roots[labels];
+	char name[FRAME_NAME_SIZE];
+
+	if (!id && !owner)
+		return;
+	if (!id || view->options->without_ids)
+		snprintf(name, sizeof(name), "[%s]", owner ? owner : name_key);
+	else if (owner && *owner)
+		snprintf(name, sizeof(name), "[%.1024s %s=%.32s]", owner, id_key, id);
+	else
+		snprintf(name, sizeof(name), "[%s=%s]", id_key, id);
+	root->match |= match_name(view->options, name);
+	root->stack =
+		profile_extend_stack(view->copier.into, root->stack, named_frame(view, name, kind));
+}
+
+static const struct root *root_of(struct view *view, labels_id labels)
+{
+	if (!view->roots[labels].match) {
+		view->roots[labels].match = MATCH_KNOWN;
+		if (profile_info(view->profile)->several_processes)
+			extend_root(view, labels, FRAME_PROCESS);
+		if (view->options->threads)
+			extend_root(view, labels, FRAME_THREAD);
+	}
+	return &view->roots[labels];
+}
+
+/* A stack whose frames are all hidden shows its leaf. */
+static frame_id forced_leaf(const struct view *view, stack_id stack)
+{
+	if (!stack || view->stack_matches[stack] & MATCH_VISIBLE)
+		return 0;
+	return profile_stack(view->profile, stack).frame;
+}
+
+static bool passes_filters(void *context, const struct profile_entry *entry)
+{
+	struct view *view = context;
+	uint8_t match = root_of(view, entry->labels)->match | view->stack_matches[entry->stack];
+	frame_id leaf = forced_leaf(view, entry->stack);
+
+	if (leaf)
+		match |= match_frame(view, leaf);
+	return !(match & MATCH_EXCLUDE) && (match & MATCH_INCLUDE || !view->options->include.count);
+}
+
+static stack_id present_stack(struct view *view, const struct profile_entry *entry)
+{
+	stack_id root = root_of(view, entry->labels)->stack;
+	frame_id leaf = forced_leaf(view, entry->stack);
+	char unknown[] = "[unknown]";
+
+	if (entry->stack && !leaf)
+		return copier_stack(&view->copier, root, entry->stack);
+	leaf = leaf ? present_frame(view, leaf) : named_frame(view, unknown, FRAME_OTHER);
+	return profile_extend_stack(view->copier.into, root, leaf);
+}
+
+static void view_start(struct view *view, struct profile *into)
+{
+	view->copier = copier_start(into, view->profile);
+	view->copier.translate = translate_frame;
+	view->copier.context = view;
+	view->stack_matches = match_stacks(view);
+	view->roots = xcalloc(profile_labels_count(view->profile) + 1, sizeof(*view->roots));
+}
+
+static void view_finish(struct view *view)
+{
+	copier_finish(&view->copier);
+	free(view->stack_matches);
+	free(view->roots);
+}
+
+struct profile *profile_view(const struct profile *profile, const struct view_options *options)
+{
+	cleanup(view_finish) struct view view = { .profile = profile, .options = options };
+	struct profile *shown = profile_new_like(profile);
+	size_t count;
+	const struct profile_entry *entries = profile_entries(profile, &count);
+
+	view_start(&view, shown);
+	for (size_t i = 0; i < count; i++) {
+		const struct profile_entry *entry = &entries[i];
+
+		if (passes_filters(&view, entry))
+			profile_add(shown, present_stack(&view, entry),
+				    copier_labels(&view.copier, entry->labels), entry->event,
+				    entry->bucket * profile_bucket_ns(profile), entry->count,
+				    entry->weight);
+	}
+	return shown;
+}
+
+struct profile *profile_filter(const struct profile *profile, const struct view_options *options)
+{
+	cleanup(profile_freep) struct profile *roots = profile_new();
+	cleanup(view_finish) struct view view = { .profile = profile, .options = options };
+
+	view_start(&view, roots);
+	return profile_select(profile, passes_filters, &view);
+}
+
+void profile_flatten(struct profile *into, event_id as, const struct profile *profile,
+		     const struct view_options *options, void (*escape)(char *name))
+{
+	cleanup(view_finish) struct view view = {
+		.profile = profile, .options = options, .flat = true, .escape = escape
+	};
+	event_id event = view_event(profile, options);
+	size_t count;
+	const struct profile_entry *entries = profile_entries(profile, &count);
+
+	view_start(&view, into);
+	for (size_t i = 0; i < count; i++) {
+		int64_t value = profile_value(profile, &entries[i]);
+
+		if (value && entries[i].event == event && passes_filters(&view, &entries[i]))
+			profile_add(into, present_stack(&view, &entries[i]), 0, as, 0, value, 0);
+	}
+}

@@ -1,0 +1,65 @@
+/* How a profile is presented, the same in every output: names, hiding, grouping and filters. */
+#pragma once
+
+#include <regex.h>
+
+#include "base/vec.h"
+#include "profile/profile.h"
+
+struct view_patterns {
+	regex_t **items;
+	size_t count;
+	size_t capacity;
+};
+
+/* All zeroes is the default. */
+struct view_options {
+	bool threads;
+	bool lines;
+	bool annotate;
+	bool sig;
+	bool dot;
+	bool simple;
+	bool all_frames;
+	bool without_ids; /* "[main]" for "[main tid=42]", so that two runs can be compared */
+	/* A stack needs a shown frame that matches an include, if any, and none for an exclude. */
+	struct view_patterns include;
+	struct view_patterns exclude;
+	const char *title; /* borrowed; NULL: the output chooses one */
+	const char *event; /* borrowed: the one to show where only one fits; NULL: the first */
+};
+
+/* @pattern is a POSIX extended expression, and may match any part of a frame's name. */
+int view_patterns_add(struct view_patterns *patterns, const char *pattern, struct error *err);
+void view_options_free(struct view_options *options); /* frees the patterns */
+
+#define FRAME_NAME_SIZE (2 * FRAMES_MAX_STRING)
+
+/* Writes the name that users see, printable UTF-8 and never empty, and returns its length. */
+size_t frame_name(const struct frames *frames, frame_id id, const struct view_options *options,
+		  char name[static FRAME_NAME_SIZE]);
+
+bool frame_kind_is_java(enum frame_kind kind);
+/* "_[j]", or "" for a kind that has none. */
+const char *frame_kind_suffix(enum frame_kind kind);
+
+/* The event that @options choose; 0 if the profile lacks it, or has no events. */
+event_id view_event(const struct profile *profile, const struct view_options *options);
+
+/*
+ * A new profile as @options show it: filtered, without hidden frames, with process and thread
+ * frames at the root, and with no empty stack. Events, labels and times are kept. Frames stay
+ * structured, so several may share one frame_name().
+ */
+struct profile *profile_view(const struct profile *profile, const struct view_options *options);
+
+/* A new profile with the entries that pass the filters, and their stacks untouched. */
+struct profile *profile_filter(const struct profile *profile, const struct view_options *options);
+
+/*
+ * Adds the view of the chosen event to @into, as counts of its event @as, without labels or times.
+ * Frames keep only their frame_name(), which @escape may rewrite in place unless it is NULL, and
+ * whether they are a thread, a process or a gap; so stacks that look the same are one.
+ */
+void profile_flatten(struct profile *into, event_id as, const struct profile *profile,
+		     const struct view_options *options, void (*escape)(char *name));

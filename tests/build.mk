@@ -1,9 +1,15 @@
+# `make test` runs everything; `make test TESTS="tests/e2e/test_x.py -k name"` runs some.
+# With SANITIZE=1 it runs the tests marked `sanitize`.
+
 TEST_PACKAGES += python3-pytest python3-pytest-xdist default-jdk-headless openjdk-17-source \
 	libh2-java libtomcat10-embed-java
+TEST_JOBS ?= 2
 
-PYTHON := /usr/bin/python3
-RUN_PYTHON = JPROF=$(BUILD)/jprof PYTHONPATH=tests:tools $(PYTHON)
+.PHONY: test test-programs
+# Whatever else tests need built or fetched is a prerequisite of this.
+test-programs: all unit-tests
 
-.PHONY: test
-test: all unit-tests
-	$(RUN_PYTHON) -m pytest $(PYTEST_FLAGS)
+test:
+	$(call prepare,$(TEST_PACKAGES),test-programs)
+	@$(RUN_PYTHON) -m pytest -n $(TEST_JOBS) --junitxml=$(BUILD)/junit.xml \
+		$(if $(SANITIZE),-m sanitize) $(TESTS)

@@ -1,5 +1,8 @@
 # `make bench` runs every module of benchmarks/; `make bench ONLY="a b"` runs those.
 
+BENCH_PACKAGES += maven
+
 .PHONY: bench
-bench: all
+bench:
+	$(call prepare,$(TEST_PACKAGES) $(BENCH_PACKAGES),test-programs)
 	@$(RUN_PYTHON) -m bench $(ONLY)

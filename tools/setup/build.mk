@@ -1,0 +1,13 @@
+# A target that starts with $(call prepare,PACKAGES,TARGETS) works on a fresh Debian: it installs
+# what is missing, and only then builds, in a new make that can see the new packages.
+define prepare
+@tools/setup/install-packages $(sort $(BUILD_PACKAGES) $(1))
++@$(MAKE) --no-print-directory $(if $(findstring -j,$(MAKEFLAGS)),,-j$$(nproc)) $(2)
+endef
+
+PYTHON := /usr/bin/python3
+RUN_PYTHON = JPROF=$(BUILD)/jprof PYTHONPATH=tests:tools $(PYTHON)
+
+.PHONY: install-packages
+install-packages:
+	@tools/setup/install-packages $(sort $(BUILD_PACKAGES) $(TEST_PACKAGES) $(LINT_PACKAGES))

@@ -15,7 +15,7 @@ def test_a_jvm_is_ended_when_its_test_fails(any_jdk):
 
 
 def test_a_program_that_dies_early_shows_its_output():
-    with pytest.raises(RuntimeError, match="ended before.*\nno luck"):
+    with pytest.raises(RuntimeError, match=r"ended before.*\nno luck"):
         start(["sh", "-c", "echo no luck >&2"])
 
 

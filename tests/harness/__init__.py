@@ -1,5 +1,7 @@
 """What tests and benchmarks share: JDKs, target programs, and jprof itself.
 
+For example:
+
     with start_java(jdk, "Spin") as jvm:
         run = profile("-p", jvm.pid, "-d", 1, "-F", 999)
     assert run.stacks.share(lambda stack: "Spin.hot" in stack) > 0.9

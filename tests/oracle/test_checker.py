@@ -62,7 +62,7 @@ def shift_line(frame, by):
 
 
 SPOILERS = {
-    "caller dropped": lambda s, i: replace(s, i),
+    "caller dropped": replace,
     "caller repeated": lambda s, i: replace(s, i, s[i], s[i]),
     "caller on the next line": lambda s, i: replace(s, i, shift_line(s[i], 1)),
     "caller without a line": lambda s, i: replace(s, i, re.sub(r":\d+", "", s[i])),

@@ -1,4 +1,4 @@
 .PHONY: demo
 demo:
-	$(call prepare,$(if $(shell command -v javac),,default-jdk-headless),all)
+	$(call prepare,$(if $(shell command -v javac),,openjdk-17-jdk-headless),all)
 	@tools/demo/run $(BUILD)/jprof jprof-demo

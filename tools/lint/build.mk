@@ -1,10 +1,10 @@
 # `make lint` runs every linter; `make lint-ruff` and the like run one.
 
-LINT_PACKAGES += git clang-format-14 clang-tidy-14 shellcheck python3-venv
+LINT_PACKAGES += clang-format-14 clang-tidy-14 shellcheck python3-venv
 LINTERS := lint-format lint-tidy lint-layers lint-shell lint-ruff lint-mypy lint-js
 VENV := build/venv
 
-SOURCE_FILES = $(wildcard $(shell git ls-files --cached --others --exclude-standard))
+SOURCE_FILES = $(shell find * .ci -type f ! -path 'build/*' ! -path 'node_modules/*')
 C_FILES = $(filter-out vmlinux/%,$(filter %.c %.h,$(SOURCE_FILES)))
 SHELL_FILES = $(shell grep -IlE '^.!/(usr/)?bin/(env )?(ba)?sh' $(SOURCE_FILES) | grep -vE '\.(py|md|c)$$')
 # Tests need no type annotations.
@@ -27,8 +27,8 @@ lint-format:
 
 # A stamp for each file, so that files are checked in parallel, and again only after a change.
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(wildcard bpf/*.c user/*/*.c tools/*/*.c tests/unit/*.c))
-TIDY_JNI = $(addprefix -isystem ,$(wildcard $(addprefix /usr/lib/jvm/default-java/include,/ /linux)))
-TIDY_FLAGS = -std=gnu11 $(ALL_CPPFLAGS) $(TIDY_JNI)
+TIDY_JDK = $(dir $(firstword $(wildcard /usr/lib/jvm/*/include/jvmti.h)))
+TIDY_FLAGS = -std=gnu11 $(ALL_CPPFLAGS) -isystem $(TIDY_JDK) -isystem $(TIDY_JDK)linux
 $(BUILD)/tidy/bpf/%.ok: TIDY_FLAGS = -target bpf -D__TARGET_ARCH_x86 -Iinclude -Ivmlinux \
 	-idirafter /usr/include/$(ARCH)-linux-gnu
 

@@ -11,3 +11,9 @@ RUN_PYTHON = JPROF=$(BUILD)/jprof PYTHONPATH=tests:tools $(PYTHON)
 .PHONY: install-packages
 install-packages:
 	@tools/setup/install-packages $(sort $(BUILD_PACKAGES) $(TEST_PACKAGES) $(LINT_PACKAGES))
+
+TEST_PACKAGES += nodejs npm
+LINT_PACKAGES += nodejs npm
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci --silent --no-audit --no-fund --ignore-scripts

@@ -27,6 +27,7 @@ enum record_flag {
 	RECORD_NO_USER_MODE = 1, /* a kernel thread, or a task that has left its address space */
 	RECORD_STACK_CUT = 2, /* the stack goes on past the copy limit */
 	RECORD_IN_EXEC = 4, /* the registers may belong to the image before */
+	RECORD_CHUNKS_WHOLE = 8, /* set in user space: no frozen frame is missing */
 };
 
 /* Every record starts with this. Ids are those of jprof's pid namespace. */
@@ -59,6 +60,7 @@ struct record_memory {
 
 struct record_sample {
 	struct record_header header;
+	__u64 process_start; /* tells apart the processes that have had this pid */
 	__u64 weight;
 	__u32 event;
 	__u32 flags;
@@ -66,8 +68,9 @@ struct record_sample {
 	__u64 registers[RECORD_REGISTER_COUNT]; /* in DWARF order */
 	__u64 thread_pointer;
 	struct record_jvm jvm;
-	__u32 chunk_count; /* RECORD_CHUNKs with the same header came just before, on this CPU */
-	__u32 kernel_depth;
+	/* So many RECORD_CHUNKs came just before, from this CPU; -1 if there may be others. */
+	__s32 chunk_count;
+	__s32 kernel_size; /* bytes, or an error */
 	__u64 kernel_stack[RECORD_KERNEL_DEPTH];
 	struct record_memory stack;
 };
@@ -78,20 +81,23 @@ struct record_chunk {
 	struct record_memory memory;
 };
 
-struct record_fork {
-	struct record_header header; /* of the parent */
-	__u32 child;
+struct record_lifetime {
+	struct record_header header;
+	__u32 child; /* of a fork */
 	__u32 unused;
 };
 
 /* Where a virtual thread's frozen frames are. */
 struct jvm_chunk_probe {
 	__u64 oop_base;
+	__u64 bad_colors; /* ZGC: the address of the mask of references that are out of date */
 	__u32 oop_size; /* 4 if compressed, 8 if not, 0 if chunks cannot be followed */
 	__u32 oop_shift;
+	__u32 shifted_by_color; /* generational ZGC: a reference's low bits give its shift */
 	__u32 entry_continuation; /* in a ContinuationEntry */
 	__u32 continuation_tail; /* in a Continuation */
-	__u32 chunk_parent, chunk_sp, chunk_size, chunk_stack; /* in a StackChunk */
+	__u32 chunk_parent, chunk_sp, chunk_bottom, chunk_stack; /* in a StackChunk */
+	__u32 chunk_arguments; /* if present, words to take off @chunk_bottom */
 };
 
 /* Where to find a struct record_jvm in one process. BPF knows no JDK version; 0 means absent. */
@@ -103,3 +109,33 @@ struct jvm_probe {
 	__u32 continuation_entry;
 	struct jvm_chunk_probe chunks;
 };
+
+enum scope {
+	SCOPE_LISTED, /* the processes in the map */
+	SCOPE_DESCENDANTS, /* those, and the ones that they fork */
+	SCOPE_CGROUP,
+	SCOPE_ALL,
+};
+
+enum process_sampling {
+	PROCESS_SAMPLED,
+	PROCESS_SAMPLED_AFTER_EXEC,
+	PROCESS_LEFT_OUT, /* until it execs */
+};
+
+/* The value of the map of processes, whose key is the pid. */
+struct process_config {
+	__u32 sampling; /* enum process_sampling */
+	__u32 is_jvm;
+	struct jvm_probe jvm;
+};
+
+/* Per CPU. Every sample that is taken is either put in a ring or lost. */
+struct capture_counters {
+	__u64 taken;
+	__u64 lost;
+};
+
+#define CPUS_PER_RING 16
+#define MAX_RINGS 64
+#define RING_BYTES (8 * 1024 * 1024)

@@ -18,6 +18,7 @@ struct segment {
 
 struct sample {
 	uint64_t time; /* monotonic */
+	uint64_t process_start; /* with @pid, names a process for good */
 	uint64_t weight;
 	uint32_t event; /* which of the run's events */
 	uint32_t pid, tid;
@@ -64,3 +65,6 @@ must_check static inline bool sample_read(const struct sample *sample, uint64_t 
 	return segment_read(&sample->stack, address, out) ||
 	       (sample->stopped && memory_read_word(sample->stopped, address, out));
 }
+
+/* A copy that borrows nothing, in one allocation of *@size bytes, for free(). */
+struct sample *sample_copy(const struct sample *sample, size_t *size);

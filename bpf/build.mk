@@ -1,0 +1,19 @@
+# The BPF object is compiled once, and embedded in the binary through a skeleton header.
+
+BUILD_PACKAGES += clang bpftool libbpf-dev linux-libc-dev libelf-dev zlib1g-dev
+LIBS += -lbpf -lelf -lz
+GENERATED += $(BUILD)/gen/jprof.skel.h
+
+CLANG ?= clang
+BPFTOOL ?= $(firstword $(wildcard /usr/sbin/bpftool) bpftool)
+BPF_CFLAGS = -target bpf -mcpu=v2 -O2 -g -std=gnu11 -Wall -Wextra -Werror -Iinclude -Ivmlinux \
+	-idirafter /usr/include/$(ARCH)-linux-gnu -fdebug-prefix-map=$(CURDIR)=.
+
+$(BUILD)/gen/jprof.bpf.o: bpf/jprof.bpf.c $(wildcard bpf/*.h vmlinux/*.h) include/jprof_record.h
+	@mkdir -p $(@D)
+	@echo "  BPF $<"
+	@$(CLANG) $(BPF_CFLAGS) -c -o $@.full $<
+	@$(BPFTOOL) gen object $@ $@.full
+
+$(BUILD)/gen/jprof.skel.h: $(BUILD)/gen/jprof.bpf.o
+	@$(BPFTOOL) gen skeleton $< name jprof_bpf > $@

@@ -1,0 +1,20 @@
+/* The kernel side of jprof: a small program for each source of events. */
+#include "capture.bpf.h"
+#include "lifetime.bpf.h"
+
+/* The helpers that read memory are only for programs with a GPL-compatible licence. */
+const char bpf_license[] SEC("license") = "Dual MIT/GPL";
+
+const volatile __u64 cpu_period;
+
+SEC("perf_event")
+int on_cpu_clock(struct pt_regs *context)
+{
+	const struct capture_request request = {
+		.weight = cpu_period,
+		.with_kernel_stack = interrupted_the_kernel(context),
+	};
+
+	capture(context, &request);
+	return 0;
+}

@@ -1,0 +1,119 @@
+/* Reads what is true of a JVM thread only at the sample's instant. User space gives the offsets. */
+#pragma once
+
+#include "ring.bpf.h"
+#include "x86_64.bpf.h"
+
+/* Reads up to 8 bytes; 0 if they are absent. */
+static __always_inline __u64 user_value(__u64 address, __u32 size)
+{
+	__u64 value = 0;
+
+	bpf_probe_read_user(&value, size, (void *)address);
+	return value;
+}
+
+static __always_inline void read_jvm(struct record_jvm *out, const struct jvm_probe *probe,
+				     __u64 thread_base)
+{
+	for (int i = 0; i < RECORD_EPOCH_COUNTERS; i++) {
+		if (probe->epoch[i])
+			out->epoch[i] = user_value(probe->epoch[i], sizeof(__u32));
+	}
+	if (!probe->thread_slot)
+		return;
+	__u64 thread = user_value(thread_base + probe->thread_slot, sizeof(__u64));
+	if (!thread)
+		return;
+	out->thread = thread;
+	bpf_probe_read_user(&out->anchor_sp, 3 * sizeof(__u64), (void *)(thread + probe->anchor));
+	if (probe->deoptimizing)
+		out->deoptimizing = user_value(thread + probe->deoptimizing, sizeof(__u64));
+	if (probe->continuation_entry)
+		out->continuation_entry =
+			user_value(thread + probe->continuation_entry, sizeof(__u64));
+}
+
+#define UNSURE (~0ULL)
+
+/* The object that the field at @address refers to, 0 for null, or UNSURE. */
+static __always_inline __u64 read_reference(const struct jvm_chunk_probe *probe, __u64 address)
+{
+	__u64 reference = 0;
+
+	if (bpf_probe_read_user(&reference, probe->oop_size == 4 ? 4 : 8, (void *)address))
+		return UNSURE;
+	if (probe->shifted_by_color && !(reference >> 16))
+		return 0;
+	if (probe->bad_colors && (reference & user_value(probe->bad_colors, sizeof(__u64))))
+		return UNSURE;
+	if (probe->shifted_by_color)
+		return zgc_address(reference);
+	return reference ? probe->oop_base + (reference << probe->oop_shift) : 0;
+}
+
+/* A collector that has moved an object leaves the old copy with both low bits of its mark set. */
+static __always_inline bool has_moved(__u64 object)
+{
+	return (user_value(object, sizeof(__u64)) & 3) == 3;
+}
+
+/* Returns whether it was sent. Global, so that it is verified only once. */
+__noinline int send_chunk(__u64 time, __u32 pid, __u32 tid, __u64 address, __u64 length)
+{
+	void *ring = own_ring();
+	__u64 capacity = 0;
+	struct record_chunk *record =
+		ring ? reserve(ring, sizeof(*record), length, &capacity) : NULL;
+
+	if (!record)
+		return false;
+	fill_header(&record->header, RECORD_CHUNK, time, pid, tid);
+	copy_memory(&record->memory, capacity, address, length);
+	bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
+	return true;
+}
+
+/*
+ * Sends the frames that a virtual thread has frozen in the heap, innermost chunk first. Returns
+ * the number of chunks, or -1 if that is not all of them. Global, so that it is verified only once.
+ */
+__noinline int send_chunks(const struct jvm_chunk_probe *probe, __u64 entry, __u64 time, __u32 pid,
+			   __u32 tid)
+{
+	/* The return address and frame pointer of the first frame lie under its SP. */
+	const __u64 link_words = 2;
+	int sent = 0;
+
+	if (!probe || !probe->oop_size)
+		return -1;
+	__u64 continuation = user_value(entry + probe->entry_continuation, sizeof(__u64));
+	if (!continuation || has_moved(continuation))
+		return -1;
+	__u64 field = continuation + probe->continuation_tail;
+#pragma clang loop unroll(disable)
+	for (int i = 0; i < RECORD_MAX_CHUNKS; i++) {
+		__u64 chunk = read_reference(probe, field);
+
+		if (!chunk)
+			return sent;
+		if (chunk == UNSURE || has_moved(chunk))
+			return -1;
+		__u64 sp = user_value(chunk + probe->chunk_sp, sizeof(__u32));
+		__u64 bottom = user_value(chunk + probe->chunk_bottom, sizeof(__u32));
+		if (probe->chunk_arguments)
+			bottom -= user_value(chunk + probe->chunk_arguments, sizeof(__u32));
+		if (sp < link_words)
+			return -1;
+		if (sp < bottom) {
+			__u64 first = sp - link_words;
+
+			if (!send_chunk(time, pid, tid, chunk + probe->chunk_stack + 8 * first,
+					8 * (bottom - first)))
+				return -1;
+			sent++;
+		}
+		field = chunk + probe->chunk_parent;
+	}
+	return -1;
+}

@@ -1,0 +1,105 @@
+/* The rings that carry records to user space, and copies of user memory into them. */
+#pragma once
+
+#include "kernel.h"
+
+#include <bpf/bpf_helpers.h>
+
+#include "jprof_record.h"
+
+/* Keeps the compiler from rewriting a bounds check into a form that the verifier cannot follow. */
+#define opaque(variable) asm volatile("" : "+r"(variable))
+
+struct ring {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, RECORD_PAGE_SIZE);
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY_OF_MAPS);
+	__uint(max_entries, MAX_RINGS);
+	__type(key, __u32);
+	__array(values, struct ring);
+} rings SEC(".maps");
+
+static __always_inline void *own_ring(void)
+{
+	__u32 index = bpf_get_smp_processor_id() / CPUS_PER_RING % MAX_RINGS;
+
+	return bpf_map_lookup_elem(&rings, &index);
+}
+
+static __always_inline void fill_header(struct record_header *header, enum record_type type,
+					__u64 time, __u32 pid, __u32 tid)
+{
+	header->type = type;
+	header->cpu = bpf_get_smp_processor_id();
+	header->time = time;
+	header->pid = pid;
+	header->tid = tid;
+}
+
+/* A wake-up costs an interrupt, so user space drains on a timer unless the ring is filling. */
+static __always_inline void submit(void *ring, void *record)
+{
+	bool filling = bpf_ringbuf_query(ring, BPF_RB_AVAIL_DATA) > RING_BYTES / 4;
+
+	bpf_ringbuf_submit(record, filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
+}
+
+/*
+ * Reserves @fixed bytes and room for a copy of @length. The verifier wants a constant size, hence
+ * the classes, and cannot see that copy_memory() stays within @length, hence the spare page.
+ */
+static __always_inline void *reserve(void *ring, __u64 fixed, __u64 length, __u64 *capacity)
+{
+#define SIZE_CLASS(pages)                                                                      \
+	if (length <= (pages)*RECORD_PAGE_SIZE) {                                              \
+		*capacity = (pages)*RECORD_PAGE_SIZE;                                          \
+		return bpf_ringbuf_reserve(ring, fixed + ((pages) + 1) * RECORD_PAGE_SIZE, 0); \
+	}
+	SIZE_CLASS(1UL)
+	SIZE_CLASS(2UL)
+	SIZE_CLASS(3UL)
+	SIZE_CLASS(4UL)
+	SIZE_CLASS(6UL)
+	SIZE_CLASS(8UL)
+	SIZE_CLASS(12UL)
+	SIZE_CLASS(16UL)
+	SIZE_CLASS(32UL)
+	SIZE_CLASS(64UL)
+	SIZE_CLASS(128UL)
+	SIZE_CLASS(256UL)
+#undef SIZE_CLASS
+	return NULL;
+}
+
+/* Copies user memory to the bytes after @memory, which reserve() gave @capacity. */
+static __always_inline void copy_memory(struct record_memory *memory, __u64 capacity, __u64 address,
+					__u64 length)
+{
+	__u8 *bytes = (__u8 *)(memory + 1);
+
+	opaque(length);
+	if (length > capacity)
+		length = capacity;
+	memory->address = address;
+	memory->length = length;
+	memory->has_holes = bpf_probe_read_user(bytes, length, (void *)address);
+	if (!memory->has_holes)
+		return;
+
+	/* One absent page fails the whole read: save the others. */
+	__u64 skew = address % RECORD_PAGE_SIZE;
+	memory->holes[0] = bpf_probe_read_user(bytes, RECORD_PAGE_SIZE - skew, (void *)address);
+#pragma clang loop unroll(disable)
+	for (__u64 page = 1; page * RECORD_PAGE_SIZE <= capacity; page++) {
+		opaque(page);
+		__u64 offset = page * RECORD_PAGE_SIZE - skew;
+
+		if (offset >= memory->length)
+			break;
+		memory->holes[page] = bpf_probe_read_user(bytes + offset, RECORD_PAGE_SIZE,
+							  (void *)(address + offset));
+	}
+}

@@ -1,0 +1,51 @@
+/* What the capture needs to know about x86-64. */
+#pragma once
+
+#include "kernel.h"
+
+#define RED_ZONE 128
+
+/* The context of a perf_event program starts with the registers that the event interrupted. */
+static __always_inline bool interrupted_the_kernel(const struct pt_regs *context)
+{
+	return (__s64)context->ip < 0;
+}
+
+static __always_inline __u64 registers_sp(const struct pt_regs *registers)
+{
+	return registers->sp;
+}
+
+static __always_inline __u64 thread_pointer(const struct task_struct *task)
+{
+	return task->thread.fsbase;
+}
+
+static __always_inline void copy_registers(__u64 *out, const struct pt_regs *registers)
+{
+	out[0] = registers->ax;
+	out[1] = registers->dx;
+	out[2] = registers->cx;
+	out[3] = registers->bx;
+	out[4] = registers->si;
+	out[5] = registers->di;
+	out[6] = registers->bp;
+	out[7] = registers->sp;
+	out[8] = registers->r8;
+	out[9] = registers->r9;
+	out[10] = registers->r10;
+	out[11] = registers->r11;
+	out[12] = registers->r12;
+	out[13] = registers->r13;
+	out[14] = registers->r14;
+	out[15] = registers->r15;
+	out[16] = registers->ip;
+}
+
+/* A reference of generational ZGC holds its address above the one "remapped" bit that is set. */
+static __always_inline __u64 zgc_address(__u64 reference)
+{
+	__u64 remapped = reference >> 12 & 15;
+
+	return remapped ? reference / (remapped << 13) : 0;
+}

@@ -1,0 +1,68 @@
+#include "capture/ring.h"
+
+#include <bpf/bpf.h>
+#include <sys/mman.h>
+
+/*
+ * The kernel maps the data twice in a row, so that a record never wraps. Every mapped page counts
+ * towards our resident size, so map only as much of the second copy as one record can need.
+ */
+#define PRODUCER_MAPPING_SIZE \
+	(RECORD_PAGE_SIZE + RING_BYTES + RECORD_MAX_COPY + 2 * RECORD_PAGE_SIZE)
+
+int ring_open(struct ring *ring, struct error *err)
+{
+	cleanup(closep) int fd =
+		bpf_map_create(BPF_MAP_TYPE_RINGBUF, "jprof_ring", 0, 0, RING_BYTES, NULL);
+
+	*ring = (struct ring){ .fd = -1 };
+	if (fd < 0)
+		return error_set(err, fd,
+				 "cannot create a BPF ring buffer: %m; run `jprof doctor`");
+	void *consumer = mmap(NULL, RECORD_PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (consumer == MAP_FAILED)
+		return error_set(err, -errno, "cannot map the BPF ring buffer: %m");
+	void *producer =
+		mmap(NULL, PRODUCER_MAPPING_SIZE, PROT_READ, MAP_SHARED, fd, RECORD_PAGE_SIZE);
+	if (producer == MAP_FAILED) {
+		int code = -errno;
+
+		munmap(consumer, RECORD_PAGE_SIZE);
+		return error_set(err, code, "cannot map the BPF ring buffer: %m");
+	}
+	*ring = (struct ring){ take_fd(fd), consumer, producer,
+			       (const uint8_t *)producer + RECORD_PAGE_SIZE };
+	return 0;
+}
+
+void ring_close(struct ring *ring)
+{
+	if (!ring->data)
+		return;
+	munmap(ring->consumer, RECORD_PAGE_SIZE);
+	munmap((void *)ring->producer, PRODUCER_MAPPING_SIZE);
+	close(ring->fd);
+	*ring = (struct ring){ .fd = -1 };
+}
+
+static const uint32_t *length_word(const struct ring *ring)
+{
+	return (const uint32_t *)(ring->data + *ring->consumer % RING_BYTES);
+}
+
+const struct record_header *ring_peek(const struct ring *ring)
+{
+	if (*ring->consumer == __atomic_load_n(ring->producer, __ATOMIC_ACQUIRE))
+		return NULL;
+	const uint32_t *length = length_word(ring);
+	if (__atomic_load_n(length, __ATOMIC_ACQUIRE) & BPF_RINGBUF_BUSY_BIT)
+		return NULL;
+	return (const void *)((const uint8_t *)length + BPF_RINGBUF_HDR_SZ);
+}
+
+void ring_pop(struct ring *ring)
+{
+	uint64_t size = roundup(*length_word(ring) + BPF_RINGBUF_HDR_SZ, sizeof(uint64_t));
+
+	__atomic_store_n(ring->consumer, *ring->consumer + size, __ATOMIC_RELEASE);
+}

@@ -1,0 +1,20 @@
+/* The reading end of a BPF ring buffer, with a cursor of its own: records are used in place. */
+#pragma once
+
+#include "base/error.h"
+#include "jprof_record.h"
+
+struct ring {
+	int fd;
+	uint64_t *consumer;
+	const uint64_t *producer;
+	const uint8_t *data;
+};
+
+/* Creates the map. On failure the ring is left closed. */
+int ring_open(struct ring *ring, struct error *err);
+void ring_close(struct ring *ring);
+
+/* The oldest finished record, or NULL. It stays valid until ring_pop(). */
+const struct record_header *ring_peek(const struct ring *ring);
+void ring_pop(struct ring *ring);

@@ -1,0 +1,46 @@
+#include "capture/sample.h"
+
+#include "base/alloc.h"
+
+static size_t hole_count(const struct segment *segment)
+{
+	uint64_t skew = segment->address % RECORD_PAGE_SIZE;
+
+	return segment->holes ? howmany(skew + segment->length, RECORD_PAGE_SIZE) : 0;
+}
+
+static void *append(uint8_t **next, const void *bytes, size_t size)
+{
+	void *copy = *next;
+
+	*next += size;
+	return size ? memcpy(copy, bytes, size) : NULL;
+}
+
+static void copy_bytes(uint8_t **next, struct segment *segment)
+{
+	segment->bytes = append(next, segment->bytes, segment->length);
+	segment->holes = append(next, segment->holes, hole_count(segment));
+}
+
+struct sample *sample_copy(const struct sample *sample, size_t *size)
+{
+	size_t kernel_size = sample->kernel_depth * sizeof(*sample->kernel_stack);
+	size_t chunks_size = sample->chunk_count * sizeof(*sample->chunks);
+
+	*size = sizeof(*sample) + kernel_size + chunks_size + sample->stack.length +
+		hole_count(&sample->stack);
+	for (size_t i = 0; i < sample->chunk_count; i++)
+		*size += sample->chunks[i].length + hole_count(&sample->chunks[i]);
+
+	struct sample *copy = xmalloc(*size);
+	uint8_t *next = (uint8_t *)(copy + 1);
+	*copy = *sample;
+	copy->kernel_stack = append(&next, sample->kernel_stack, kernel_size);
+	struct segment *chunks = append(&next, sample->chunks, chunks_size);
+	copy->chunks = chunks;
+	copy_bytes(&next, &copy->stack);
+	for (size_t i = 0; chunks && i < sample->chunk_count; i++)
+		copy_bytes(&next, &chunks[i]);
+	return copy;
+}

@@ -1,0 +1,411 @@
+#include "unwind/x86_64_emulate.h"
+
+#include "base/table.h"
+
+#define GENERAL_REGISTERS 16
+#define MAX_STORES 256
+#define MAX_PENDING_PATHS 32
+#define CODE_WINDOW 512
+
+struct store {
+	struct x86_value address, value;
+};
+
+/* One path's state. Paths are tried depth first, so they share one log of stores. */
+struct path {
+	uint64_t pc;
+	struct x86_value registers[GENERAL_REGISTERS];
+	size_t store_count;
+};
+
+struct x86_machine {
+	const struct x86_emulation *emulation;
+	struct path path;
+	struct store stores[MAX_STORES];
+	struct path pending[MAX_PENDING_PATHS];
+	size_t pending_count;
+	struct table taken_jumps;
+	uint8_t next_opaque_base;
+	uint64_t window_address;
+	size_t window_length;
+	uint8_t window[CODE_WINDOW];
+};
+
+enum outcome {
+	GO_ON,
+	DEAD_END,
+	LOOPED,
+	ACCEPTED
+};
+
+struct x86_value x86_add(struct x86_value value, int64_t offset)
+{
+	int32_t *last = &value.offset[value.loads];
+
+	return __builtin_add_overflow(*last, offset, last) ? X86_UNKNOWN : value;
+}
+
+struct x86_value x86_initial_word(struct x86_value address)
+{
+	if (!x86_is_computable(address) || address.loads == X86_MAX_LOADS)
+		return X86_UNKNOWN;
+	address.loads++;
+	return address;
+}
+
+bool x86_evaluate(struct x86_value value, const struct registers *registers,
+		  const struct sample *sample, uint64_t *out)
+{
+	if (!x86_is_computable(value) || !(registers->known & REGISTER_BIT(value.base)))
+		return false;
+	uint64_t result = registers->value[value.base] + value.offset[0];
+	for (int i = 1; i <= value.loads; i++) {
+		if (!sample_read(sample, result, &result))
+			return false;
+		result += value.offset[i];
+	}
+	*out = result;
+	return true;
+}
+
+static bool same_value(const struct x86_value *a, const struct x86_value *b)
+{
+	return a->base == b->base && a->loads == b->loads &&
+	       memcmp(a->offset, b->offset, sizeof(a->offset)) == 0;
+}
+
+struct x86_value x86_machine_register(const struct x86_machine *machine, enum reg reg)
+{
+	return machine->path.registers[reg];
+}
+
+struct x86_value x86_machine_word(const struct x86_machine *machine, struct x86_value address)
+{
+	if (address.base == X86_NO_REGISTER)
+		return X86_UNKNOWN;
+	for (size_t i = machine->path.store_count; i-- > 0;) {
+		if (same_value(&machine->stores[i].address, &address))
+			return machine->stores[i].value;
+	}
+	return x86_initial_word(address);
+}
+
+static enum outcome store(struct x86_machine *machine, struct x86_value address,
+			  struct x86_value value)
+{
+	if (address.base == X86_NO_REGISTER)
+		return GO_ON;
+	if (machine->path.store_count == MAX_STORES)
+		return DEAD_END;
+	machine->stores[machine->path.store_count++] = (struct store){ address, value };
+	return GO_ON;
+}
+
+static enum outcome push(struct x86_machine *machine, struct x86_value value)
+{
+	struct x86_value *sp = &machine->path.registers[X86_RSP];
+
+	*sp = x86_add(*sp, -8);
+	return store(machine, *sp, value);
+}
+
+static struct x86_value pop(struct x86_machine *machine)
+{
+	struct x86_value *sp = &machine->path.registers[X86_RSP];
+	struct x86_value value = x86_machine_word(machine, *sp);
+
+	*sp = x86_add(*sp, 8);
+	return value;
+}
+
+static struct x86_value operand_address(const struct x86_machine *machine,
+					const struct x86_instruction *instruction)
+{
+	if (instruction->base == X86_NO_REGISTER || instruction->index != X86_NO_REGISTER)
+		return X86_UNKNOWN;
+	return x86_add(machine->path.registers[instruction->base], instruction->displacement);
+}
+
+static struct x86_value read_operand(const struct x86_machine *machine,
+				     const struct x86_instruction *instruction)
+{
+	if (instruction->rm != X86_NO_REGISTER)
+		return machine->path.registers[instruction->rm];
+	return x86_machine_word(machine, operand_address(machine, instruction));
+}
+
+static enum outcome write_operand(struct x86_machine *machine,
+				  const struct x86_instruction *instruction, struct x86_value value)
+{
+	if (instruction->rm == X86_NO_REGISTER)
+		return store(machine, operand_address(machine, instruction), value);
+	machine->path.registers[instruction->rm] = value;
+	return GO_ON;
+}
+
+static void forget(struct x86_machine *machine, uint32_t registers)
+{
+	for (int reg = 0; reg < GENERAL_REGISTERS; reg++) {
+		if (registers & REGISTER_BIT(reg))
+			machine->path.registers[reg] = X86_UNKNOWN;
+	}
+}
+
+/* After `and rsp, -16` nobody knows SP, but what is pushed from there on can be popped again. */
+static void name_unknown_sp(struct x86_machine *machine)
+{
+	struct x86_value *sp = &machine->path.registers[X86_RSP];
+
+	if (sp->base == X86_NO_REGISTER && machine->next_opaque_base < X86_NO_REGISTER)
+		*sp = (struct x86_value){ .base = machine->next_opaque_base++ };
+}
+
+static bool offer(struct x86_machine *machine, enum x86_event_type type,
+		  const struct x86_instruction *instruction)
+{
+	const struct x86_event event = {
+		.type = type,
+		.pc = machine->path.pc - (instruction ? instruction->length : 0),
+		.instruction = instruction,
+		.machine = machine,
+	};
+
+	return machine->emulation->accept(machine->emulation->context, &event);
+}
+
+static enum outcome offer_end(struct x86_machine *machine, enum x86_event_type type,
+			      const struct x86_instruction *instruction)
+{
+	return offer(machine, type, instruction) ? ACCEPTED : DEAD_END;
+}
+
+static bool in_code(const struct x86_machine *machine, uint64_t address)
+{
+	return address >= machine->emulation->begin && address < machine->emulation->end;
+}
+
+static bool first_visit(struct x86_machine *machine, uint64_t target)
+{
+	return table_insert(&machine->taken_jumps, target | 1ULL << 63)->value++ == 0;
+}
+
+static enum outcome jump(struct x86_machine *machine, const struct x86_instruction *instruction)
+{
+	uint64_t target = machine->path.pc + instruction->immediate;
+
+	if (!in_code(machine, target))
+		return offer_end(machine, X86_JUMP_OUT, instruction);
+	machine->path.pc = target;
+	return first_visit(machine, target) ? GO_ON : LOOPED;
+}
+
+/* Falls through, and keeps the other way for later. */
+static enum outcome branch(struct x86_machine *machine, const struct x86_instruction *instruction)
+{
+	uint64_t target = machine->path.pc + instruction->immediate;
+
+	if (in_code(machine, target) && machine->pending_count < MAX_PENDING_PATHS) {
+		machine->pending[machine->pending_count] = machine->path;
+		machine->pending[machine->pending_count++].pc = target;
+	}
+	return GO_ON;
+}
+
+static enum outcome call(struct x86_machine *machine, const struct x86_instruction *instruction)
+{
+	/* A call to the next instruction is a way to push the PC. */
+	if (instruction->opcode == 0xe8 && instruction->immediate == 0)
+		return push(machine, X86_UNKNOWN);
+	if (offer(machine, X86_CALL, instruction))
+		return ACCEPTED;
+	forget(machine, ~(CALLEE_SAVED_REGISTERS | REGISTER_BIT(X86_RSP)));
+	return GO_ON;
+}
+
+static enum outcome group_ff(struct x86_machine *machine, const struct x86_instruction *instruction)
+{
+	bool indexed = instruction->index != X86_NO_REGISTER;
+
+	switch (instruction->extension) {
+	case 2:
+		return call(machine, instruction);
+	case 4:
+		return offer_end(machine, indexed ? X86_JUMP_TABLE : X86_JUMP_INDIRECT,
+				 instruction);
+	case 6:
+		return push(machine, read_operand(machine, instruction));
+	default:
+		forget(machine, instruction->writes);
+		return GO_ON;
+	}
+}
+
+/* The 64-bit moves and sums that addresses on the stack are made with. */
+static enum outcome compute(struct x86_machine *machine, const struct x86_instruction *instruction)
+{
+	struct x86_value *registers = machine->path.registers;
+	uint8_t reg = instruction->reg, rm = instruction->rm;
+	uint8_t opcode = instruction->wide ? instruction->opcode : 0;
+	bool add = instruction->extension == 0, subtract = instruction->extension == 5;
+
+	if (((opcode == 0x89 && rm == X86_RBP && reg == X86_RSP) ||
+	     (opcode == 0x8b && reg == X86_RBP && rm == X86_RSP)) &&
+	    offer(machine, X86_FRAME_SETUP, instruction))
+		return ACCEPTED;
+	if (opcode == 0x89)
+		return write_operand(machine, instruction, registers[reg]);
+	if (opcode == 0x8b)
+		registers[reg] = read_operand(machine, instruction);
+	else if (opcode == 0x8d)
+		registers[reg] = operand_address(machine, instruction);
+	else if ((opcode == 0x81 || opcode == 0x83) && rm != X86_NO_REGISTER && (add || subtract))
+		registers[rm] = x86_add(registers[rm],
+					add ? instruction->immediate : -instruction->immediate);
+	else
+		forget(machine, instruction->writes);
+	return GO_ON;
+}
+
+static enum outcome execute_one_byte(struct x86_machine *machine,
+				     const struct x86_instruction *instruction)
+{
+	struct x86_value *registers = machine->path.registers;
+
+	switch (instruction->opcode) {
+	case 0x50 ... 0x57:
+		return push(machine, registers[instruction->reg]);
+	case 0x58 ... 0x5f:
+		registers[instruction->reg] = pop(machine);
+		return GO_ON;
+	case 0x68: /* push imm32 */
+	case 0x6a: /* push imm8 */
+	case 0x9c: /* pushf */
+		return push(machine, X86_UNKNOWN);
+	case 0x9d: /* popf */
+		pop(machine);
+		return GO_ON;
+	case 0x8f: /* pop r/m */
+		return write_operand(machine, instruction, pop(machine));
+	case 0x70 ... 0x7f:
+	case 0xe0 ... 0xe3:
+		return branch(machine, instruction);
+	case 0xc3:
+		return offer_end(machine, X86_RETURN, instruction);
+	case 0xc9:
+		if (offer(machine, X86_LEAVE, instruction))
+			return ACCEPTED;
+		registers[X86_RSP] = registers[X86_RBP];
+		registers[X86_RBP] = pop(machine);
+		return GO_ON;
+	case 0xc2: /* ret imm16 */
+	case 0xcc: /* int3 */
+	case 0xf4: /* hlt */
+		return DEAD_END;
+	case 0xe8:
+		return call(machine, instruction);
+	case 0xe9:
+	case 0xeb:
+		return jump(machine, instruction);
+	case 0xff:
+		return group_ff(machine, instruction);
+	default:
+		return compute(machine, instruction);
+	}
+}
+
+static bool fetch(struct x86_machine *machine, struct x86_instruction *instruction)
+{
+	uint64_t pc = machine->path.pc, offset = pc - machine->window_address;
+
+	if (!in_code(machine, pc))
+		return false;
+	if (offset >= machine->window_length ||
+	    machine->window_length - offset < X86_MAX_INSTRUCTION) {
+		machine->window_address = pc;
+		machine->window_length = memory_read_some(machine->emulation->memory, pc,
+							  machine->window, sizeof(machine->window));
+		offset = 0;
+	}
+	return x86_decode(machine->window + offset, machine->window_length - offset, instruction);
+}
+
+static enum outcome execute(struct x86_machine *machine)
+{
+	struct x86_instruction instruction;
+
+	if (!fetch(machine, &instruction))
+		return DEAD_END;
+	machine->path.pc += instruction.length;
+	name_unknown_sp(machine);
+	if (instruction.map == X86_MAP_ONE_BYTE)
+		return execute_one_byte(machine, &instruction);
+	if (instruction.map == X86_MAP_0F && instruction.opcode == 0x0b) /* ud2 */
+		return DEAD_END;
+	if (instruction.map == X86_MAP_0F && instruction.opcode >> 4 == 8)
+		return branch(machine, &instruction);
+	forget(machine, instruction.writes);
+	return GO_ON;
+}
+
+/* Moves to a way that was not taken and has not been seen since. */
+static bool backtrack(struct x86_machine *machine)
+{
+	while (machine->pending_count) {
+		const struct path *path = &machine->pending[--machine->pending_count];
+
+		if (first_visit(machine, path->pc)) {
+			machine->path = *path;
+			return true;
+		}
+	}
+	return false;
+}
+
+static bool run(struct x86_machine *machine)
+{
+	for (unsigned int i = 0; i < machine->emulation->budget; i++) {
+		enum outcome outcome = execute(machine);
+
+		if (outcome == ACCEPTED)
+			return true;
+		if (outcome != GO_ON && !backtrack(machine))
+			return outcome == LOOPED && offer(machine, X86_ENDLESS, NULL);
+	}
+	return offer(machine, X86_ENDLESS, NULL);
+}
+
+bool x86_emulate(const struct x86_emulation *emulation, uint64_t pc)
+{
+	/* Not zeroed as a whole: most of it is room that a short run never touches. */
+	struct x86_machine machine;
+
+	machine.emulation = emulation;
+	machine.path.pc = pc;
+	machine.path.store_count = machine.pending_count = 0;
+	machine.window_address = machine.window_length = 0;
+	machine.taken_jumps = (struct table){ 0 };
+	machine.next_opaque_base = REGISTER_COUNT;
+	for (int reg = 0; reg < GENERAL_REGISTERS; reg++)
+		machine.path.registers[reg] = x86_register(reg);
+
+	bool accepted = run(&machine);
+	table_clear(&machine.taken_jumps, NULL);
+	return accepted;
+}
+
+bool x86_follows_call(struct memory *memory, uint64_t address)
+{
+	uint8_t before[8];
+
+	if (!memory_read(memory, address - sizeof(before), before, sizeof(before)))
+		return false;
+	for (size_t length = 2; length <= sizeof(before); length++) {
+		struct x86_instruction last;
+
+		if (x86_decode(before + sizeof(before) - length, length, &last) &&
+		    last.length == length && last.map == X86_MAP_ONE_BYTE &&
+		    (last.opcode == 0xe8 || (last.opcode == 0xff && last.extension == 2)))
+			return true;
+	}
+	return false;
+}

@@ -1,0 +1,25 @@
+/* pprof files. Ours also carry, in private fields, everything else that a profile holds. */
+#pragma once
+
+#include "format/writer.h"
+
+/* The most that is read, after decompression. */
+#define PPROF_MAX_BYTES (256 * MIB)
+
+/* Gzipped, with every event. The options decide what other tools see; a base is ignored. */
+int pprof_write(FILE *out, const struct output_request *request, struct error *err);
+
+struct pprof_bytes {
+	char *bytes; /* gzipped; the caller frees them */
+	size_t size;
+	size_t uncompressed_size;
+};
+
+/*
+ * The same with default options, to memory. Each entry is one sample: for fewer, first drop the
+ * timeline with profile_widen_buckets(), or split with profile_part().
+ */
+struct pprof_bytes pprof_encode(const struct profile *profile);
+
+/* Reads untrusted bytes, gzipped or not, from any tool. The caller owns *@out. */
+int pprof_decode(const void *bytes, size_t size, struct profile **out, struct error *err);

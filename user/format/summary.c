@@ -1,0 +1,199 @@
+#include "format/summary.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <sys/ioctl.h>
+
+#define BOLD "\033[1m"
+#define RED "\033[31m"
+#define BLUE "\033[34m"
+#define PLAIN "\033[0m"
+
+enum side {
+	CURRENT,
+	BASE,
+	SIDES,
+};
+
+struct method {
+	const char *name;
+	int64_t self[SIDES];
+	int64_t total[SIDES];
+	size_t last_entry; /* the last that added to a total: a recursive method counts once */
+	double rank;
+};
+
+struct summary {
+	FILE *out;
+	bool colour;
+	size_t columns; /* 0: no limit */
+	int64_t totals[SIDES];
+};
+
+static double share(const struct summary *summary, const int64_t *values, enum side side)
+{
+	return summary->totals[side] ? 100.0 * values[side] / summary->totals[side] : 0;
+}
+
+static double change(const struct summary *summary, const int64_t *values)
+{
+	return share(summary, values, CURRENT) - share(summary, values, BASE);
+}
+
+/* Returns a method for each frame id. */
+static struct method *count_methods(struct summary *summary, const struct profile *flat)
+{
+	const struct frames *frames = profile_frames(flat);
+	struct method *methods = xcalloc(frames_count(frames) + 1, sizeof(*methods));
+	size_t count;
+	const struct profile_entry *entries = profile_entries(flat, &count);
+
+	for (frame_id frame = 0; frame <= frames_count(frames); frame++)
+		methods[frame].name = frames_string(frames, frames_get(frames, frame).name);
+	for (size_t i = 0; i < count; i++) {
+		const struct profile_entry *entry = &entries[i];
+
+		summary->totals[entry->event] += entry->count;
+		methods[profile_stack(flat, entry->stack).frame].self[entry->event] += entry->count;
+		for (stack_id stack = entry->stack; stack;) {
+			struct stack_node node = profile_stack(flat, stack);
+
+			if (methods[node.frame].last_entry != i + 1)
+				methods[node.frame].total[entry->event] += entry->count;
+			methods[node.frame].last_entry = i + 1;
+			stack = node.parent;
+		}
+	}
+	return methods;
+}
+
+static int compare_methods(const void *first, const void *second)
+{
+	const struct method *a = first, *b = second;
+
+	if (a->rank != b->rank)
+		return a->rank < b->rank ? 1 : -1;
+	return strcmp(a->name, b->name);
+}
+
+static const char *paint(const struct summary *summary, const char *escape)
+{
+	return summary->colour ? escape : "";
+}
+
+/* A name that is too long loses its start: the class and the method are at its end. */
+static void print_name(const struct summary *summary, const char *name, size_t used_columns)
+{
+	size_t room = MAX(summary->columns, used_columns + 24) - used_columns - 1;
+	const char *start = name + strlen(name);
+
+	for (size_t width = 0; start > name && (!summary->columns || width < room);) {
+		unsigned char byte = *--start;
+
+		/* Characters of three bytes or more may take two columns. */
+		width += ((byte & 0xc0) != 0x80) + (byte >= 0xe0);
+	}
+	fprintf(summary->out, "%s%s\n", start > name ? "<" : "", start);
+}
+
+static void format_value(char *text, size_t size, int64_t value, const char *unit)
+{
+	static const struct {
+		const char *unit;
+		double size;
+		const char *symbol;
+	} scales[] = {
+		{ "nanoseconds", 1e9, "s" },  { "nanoseconds", 1e6, "ms" },
+		{ "nanoseconds", 1e3, "us" }, { "bytes", 1 << 30, "GiB" },
+		{ "bytes", 1 << 20, "MiB" },  { "bytes", 1 << 10, "KiB" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(scales); i++) {
+		if (strcmp(scales[i].unit, unit) == 0 && (double)value >= scales[i].size) {
+			snprintf(text, size, "%.1f %s", value / scales[i].size, scales[i].symbol);
+			return;
+		}
+	}
+	snprintf(text, size, "%" PRId64, value);
+}
+
+static void print_hottest(const struct summary *summary, const struct method *methods, size_t count,
+			  const char *unit)
+{
+	fprintf(summary->out, "%s%7s %7s %11s  %s%s\n", paint(summary, BOLD), "self", "total",
+		strcmp(unit, "nanoseconds") == 0 ? "time" : unit, "method", paint(summary, PLAIN));
+	for (const struct method *method = methods; method < methods + count; method++) {
+		double self = share(summary, method->self, CURRENT);
+		char value[32];
+
+		format_value(value, sizeof(value), method->self[CURRENT], unit);
+		fprintf(summary->out, "%s%6.1f%%%s %6.1f%% %11s  ",
+			paint(summary, self >= 10 ? RED : ""), self, paint(summary, PLAIN),
+			share(summary, method->total, CURRENT), value);
+		print_name(summary, method->name, 29);
+	}
+}
+
+static void print_changes(const struct summary *summary, const struct method *methods, size_t count)
+{
+	fprintf(summary->out, "%s%7s %7s %7s %7s %4s  %s%s\n", paint(summary, BOLD), "change",
+		"base", "self", "total", "", "method", paint(summary, PLAIN));
+	for (const struct method *method = methods; method < methods + count; method++) {
+		double points = change(summary, method->self);
+		const char *fate = "";
+
+		if (!method->total[CURRENT])
+			fate = "gone";
+		else if (!method->total[BASE])
+			fate = "new";
+		fprintf(summary->out, "%s%+7.1f%s %6.1f%% %6.1f%% %6.1f%% %4s  ",
+			paint(summary, points > 0 ? RED : BLUE), points, paint(summary, PLAIN),
+			share(summary, method->self, BASE), share(summary, method->self, CURRENT),
+			share(summary, method->total, CURRENT), fate);
+		print_name(summary, method->name, 38);
+	}
+}
+
+static struct summary summary_for(FILE *out)
+{
+	const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
+	struct winsize window;
+
+	if (ioctl(fileno(out), TIOCGWINSZ, &window) < 0)
+		return (struct summary){ .out = out };
+	return (struct summary){
+		.out = out,
+		.colour =
+			!(no_colour && *no_colour) && !(terminal && strcmp(terminal, "dumb") == 0),
+		.columns = window.ws_col,
+	};
+}
+
+void summary_print(FILE *out, const struct output_request *request, size_t rows)
+{
+	cleanup(profile_freep) struct profile *flat = profile_new();
+	const struct profile *profile = request->profile;
+	struct summary summary = summary_for(out);
+
+	profile_flatten(flat, CURRENT, profile, request->options, NULL);
+	if (request->base)
+		profile_flatten(flat, BASE, request->base, request->options, NULL);
+
+	cleanup(freep) struct method *methods = count_methods(&summary, flat);
+	size_t count = 0;
+
+	for (frame_id frame = 1; frame <= frames_count(profile_frames(flat)); frame++) {
+		struct method method = methods[frame];
+
+		method.rank = fabs(change(&summary, method.self));
+		if (method.self[CURRENT] || method.self[BASE])
+			methods[count++] = method;
+	}
+	qsort(methods, count, sizeof(*methods), compare_methods);
+	if (count && request->base)
+		print_changes(&summary, methods, MIN(rows, count));
+	else if (count)
+		print_hottest(&summary, methods, MIN(rows, count),
+			      profile_value_unit(profile_event(
+				      profile, view_event(profile, request->options))));
+}

@@ -1,0 +1,135 @@
+/*
+ * The perf-map writer: a JVMTI agent that exports the code cache. It has no thread and no timer,
+ * and whatever goes wrong, the JVM carries on.
+ */
+#include <errno.h>
+#include <jvmti.h>
+
+#include "blob.h"
+#include "complain.h"
+#include "describe.h"
+#include "output.h"
+
+/* Loads never overlap: they come from JVM start-up, or from the one attach thread. */
+static jvmtiEnv *environment;
+
+static void set_events(jvmtiEnv *jvmti, jvmtiEventMode mode)
+{
+	(*jvmti)->SetEventNotificationMode(jvmti, mode, JVMTI_EVENT_DYNAMIC_CODE_GENERATED, NULL);
+	(*jvmti)->SetEventNotificationMode(jvmti, mode, JVMTI_EVENT_COMPILED_METHOD_LOAD, NULL);
+	(*jvmti)->SetEventNotificationMode(jvmti, mode, JVMTI_EVENT_COMPILED_METHOD_UNLOAD, NULL);
+}
+
+static void JNICALL on_method_load(jvmtiEnv *jvmti, jmethodID method, jint size,
+				   const void *address, jint map_length __attribute__((unused)),
+				   const jvmtiAddrLocationMap *map __attribute__((unused)),
+				   const void *compile_info)
+{
+	cleanup(buffer_free) struct buffer record = { 0 };
+
+	if (!output_is_open())
+		set_events(jvmti, JVMTI_DISABLE);
+	else if (describe_method(jvmti, method, address, size, compile_info, &record))
+		output_load(&record, method);
+}
+
+static void JNICALL on_method_unload(jvmtiEnv *jvmti __attribute__((unused)), jmethodID method,
+				     const void *address)
+{
+	output_unload(method, (uint64_t)address);
+}
+
+static void JNICALL on_stub(jvmtiEnv *jvmti __attribute__((unused)), const char *name,
+			    const void *address, jint size)
+{
+	cleanup(buffer_free) struct buffer record = { 0 };
+
+	if (describe_stub(name, address, size, &record))
+		output_load(&record, NULL);
+}
+
+/* Announces the code that is there already. */
+static void replay(jvmtiEnv *jvmti)
+{
+	(*jvmti)->GenerateEvents(jvmti, JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
+	(*jvmti)->GenerateEvents(jvmti, JVMTI_EVENT_COMPILED_METHOD_LOAD);
+}
+
+static void JNICALL on_init(jvmtiEnv *jvmti, JNIEnv *jni __attribute__((unused)),
+			    jthread thread __attribute__((unused)))
+{
+	/* Before this moment JDK 8 posts no methods, and no JDK has to name them. */
+	(*jvmti)->GenerateEvents(jvmti, JVMTI_EVENT_COMPILED_METHOD_LOAD);
+}
+
+/* None of these capabilities changes generated code or the interpreter, or is exclusive. */
+static int create_environment(JavaVM *vm)
+{
+	const jvmtiCapabilities capabilities = {
+		.can_generate_compiled_method_load_events = 1,
+		.can_get_line_numbers = 1,
+		.can_get_source_file_name = 1,
+	};
+	const jvmtiEventCallbacks callbacks = {
+		.VMInit = on_init,
+		.CompiledMethodLoad = on_method_load,
+		.CompiledMethodUnload = on_method_unload,
+		.DynamicCodeGenerated = on_stub,
+	};
+	jvmtiEnv *jvmti;
+
+	if ((*vm)->GetEnv(vm, (void **)&jvmti, JVMTI_VERSION_1_0) != JNI_OK)
+		return ENOTSUP;
+	jvmtiError error = (*jvmti)->AddCapabilities(jvmti, &capabilities);
+
+	if (!error)
+		error = (*jvmti)->SetEventCallbacks(jvmti, &callbacks, sizeof(callbacks));
+	if (error) {
+		(*jvmti)->DisposeEnvironment(jvmti);
+		return error == JVMTI_ERROR_WRONG_PHASE ? EAGAIN : ENOTSUP;
+	}
+	if (!blob_learn_layout((*vm)->GetEnv))
+		complain("this JVM's code cache has an unknown layout; frame sizes are left out");
+	environment = jvmti;
+	return 0;
+}
+
+/* Returns 0 or an errno value. A second load keeps the options of the first. */
+static int start(JavaVM *vm, const char *option_text)
+{
+	struct options options;
+
+	if (!options_parse(option_text, &options))
+		return EINVAL;
+	/* Files first: merely having an environment slows virtual threads. */
+	int failure = output_open(&options);
+
+	if (failure == EBUSY)
+		complain("another copy of this library is writing the map already");
+	if (!failure && !environment)
+		failure = create_environment(vm);
+	if (!failure)
+		set_events(environment, JVMTI_ENABLE);
+	return failure;
+}
+
+JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options,
+				    void *reserved __attribute__((unused)))
+{
+	if (start(vm, options) == 0)
+		(*environment)
+			->SetEventNotificationMode(environment, JVMTI_ENABLE, JVMTI_EVENT_VM_INIT,
+						   NULL);
+	/* Anything else would end the JVM. */
+	return JNI_OK;
+}
+
+JNIEXPORT jint JNICALL Agent_OnAttach(JavaVM *vm, char *options,
+				      void *reserved __attribute__((unused)))
+{
+	int failure = start(vm, options);
+
+	if (!failure)
+		replay(environment);
+	return failure;
+}

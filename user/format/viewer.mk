@@ -1,0 +1,12 @@
+# The flame graph page, joined from viewer/ with standard tools and embedded in html.c.
+
+BUILD_PACKAGES += zlib1g-dev
+TEST_PACKAGES += chromium chromium-driver python3-selenium fonts-liberation
+LIBS += -lz -lm -lresolv
+GENERATED += $(BUILD)/gen/viewer_page.inc
+
+$(BUILD)/gen/viewer_page.inc: $(wildcard user/format/viewer/*)
+	@mkdir -p $(@D)
+	@echo "  GEN $@"
+	@sh user/format/viewer/join.sh $(@D)/viewer
+	@od -An -v -tu1 $(@D)/viewer/page.html | sed 's/[0-9]\+/&,/g' > $@

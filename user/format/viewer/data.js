@@ -1,0 +1,106 @@
+/** Reads the profile that html.c put in the page. docs/flame-graph.md describes the format. */
+
+import { element } from "./dom.js";
+import { treeFromClimbs } from "./stacks.js";
+
+/**
+ * @typedef {object} ProfileEvent
+ * @property {string} name
+ * @property {string} unit Of the values: "samples", "nanoseconds", "bytes"...
+ * @property {number} nanosecondsPerSample 0 unless the values are samples of a clock.
+ */
+
+/**
+ * @typedef {object} Description
+ * @property {number} version
+ * @property {string} title
+ * @property {string} jvm
+ * @property {number} start Unix seconds; 0 if unknown.
+ * @property {number} duration Seconds.
+ * @property {number} bucket Seconds.
+ * @property {{samples: number, complete: number, lost: number, approximate: number}} quality
+ * @property {boolean} diff
+ * @property {number} firstEvent
+ * @property {ProfileEvent[]} events
+ * @property {string[]} names Sorted, so a method's index is also its rank. 0 is the root.
+ * @property {string[]} files
+ * @property {[string, string][][]} labelSets
+ */
+
+/** @typedef {Record<"method" | "kind" | "file" | "line", Int32Array>} Frames */
+/** @typedef {Record<"node" | "labels" | "event" | "bucket", Int32Array> & {value: Float64Array}} Entries */
+/** @typedef {Description & {frames: Frames, tree: import("./stacks.js").Tree, entries: Entries, baseEntries: Entries}} Profile */
+
+const DATA_VERSION = 1;
+
+/** Columns of variable-length numbers, seven bits to a byte. */
+class NumberReader {
+  /** @param {Uint8Array} bytes */
+  constructor(bytes) {
+    this.bytes = bytes;
+    this.offset = 0;
+  }
+
+  /**
+   * @template {Int32Array | Float64Array} Column
+   * @param {Column} column
+   */
+  fill(column) {
+    const bytes = this.bytes;
+    let offset = this.offset;
+    for (let i = 0; i < column.length; i++) {
+      let value = 0;
+      let scale = 1;
+      for (; bytes[offset] >= 128; scale *= 128) value += (bytes[offset++] - 128) * scale;
+      column[i] = value + bytes[offset++] * scale;
+    }
+    this.offset = offset;
+    return column;
+  }
+
+  /** Reads a table's length, and returns a function that reads its next column. */
+  table() {
+    const [length] = this.fill(new Int32Array(1));
+    return () => this.fill(new Int32Array(length));
+  }
+}
+
+/** @param {string} id */
+function inflateElement(id) {
+  const text = atob(element(id).textContent ?? "");
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  element(id).remove();
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate")));
+}
+
+/** @param {NumberReader} reader */
+function readFrames(reader) {
+  const column = reader.table();
+  return { method: column(), kind: column(), file: column(), line: column() };
+}
+
+/** @param {NumberReader} reader */
+function readEntries(reader) {
+  const column = reader.table();
+  const node = column();
+  for (let i = 1; i < node.length; i++) node[i] += node[i - 1];
+  const keys = { node, labels: column(), event: column(), bucket: column() };
+  return { ...keys, value: reader.fill(new Float64Array(node.length)) };
+}
+
+/** @returns {Promise<Profile>} */
+export async function loadProfile() {
+  /** @type {[Description, ArrayBuffer]} */
+  const [description, numbers] = await Promise.all([
+    inflateElement("description").json(),
+    inflateElement("numbers").arrayBuffer(),
+  ]);
+  if (description.version !== DATA_VERSION) throw new Error("unknown data version");
+
+  const reader = new NumberReader(new Uint8Array(numbers));
+  const frames = readFrames(reader);
+  const column = reader.table();
+  const tree = treeFromClimbs(column(), column(), frames.method);
+  return { ...description, frames, tree, entries: readEntries(reader), baseEntries: readEntries(reader) };
+}

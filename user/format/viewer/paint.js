@@ -1,0 +1,136 @@
+/** Draws the rows of the graph that are in sight. */
+
+import { KINDS, changeColor, kindColor, packageColor, rootColor, stateColor } from "./colors.js";
+import { snap, themeValue } from "./dom.js";
+import { ROW_HEIGHT } from "./layout.js";
+import { fitName, packageOf } from "./names.js";
+import { formatValue, fractionOf } from "./numbers.js";
+import { findMatches, matchedWidths } from "./search.js";
+
+/** @import { Box } from "./boxes.js" */
+/** @import { Cell } from "./layout.js" */
+/** @import { Model } from "./model.js" */
+
+const NARROWEST_LABEL = 26;
+const kindSums = new Float64Array(KINDS.length);
+
+/**
+ * A method may have run in several tiers; the heaviest colours its box.
+ * @param {Pick<Model, "boxes" | "profile">} model
+ * @param {Box} box
+ */
+function mainKind({ boxes, profile }, box) {
+  const values = boxes.valuesFor(box, boxes.weights);
+  let heaviest = 0;
+  kindSums.fill(0);
+  for (let i = 0; i < box.nodes.length; i++) {
+    const kind = profile.frames.kind[boxes.tree.frame[box.nodes[i]]];
+    kindSums[kind] += values[box.sources[i]];
+    if (kindSums[kind] > kindSums[heaviest]) heaviest = kind;
+  }
+  return heaviest;
+}
+
+/**
+ * What the colours stand for at present.
+ * @param {Model} model
+ */
+export function colorScheme({ profile, state, threadStates }) {
+  if (profile.diff) return "change";
+  return state.color === "package" || (state.color === "state" && threadStates.length) ? state.color : "kind";
+}
+
+/**
+ * @param {Model} model
+ * @returns {(box: Box) => [color: string, fraction: number][]} The stripes of a box, left to right.
+ */
+function colorer(model) {
+  const { boxes, weights, baseWeights, totals, profile } = model;
+  if (baseWeights) {
+    return (box) => {
+      const before = fractionOf(boxes.weigh(box, baseWeights), totals.before);
+      return [[changeColor(before, fractionOf(boxes.weigh(box, weights), totals.after)), 1]];
+    };
+  }
+  if (colorScheme(model) === "state") {
+    const states = model.weightsByState;
+    return (box) => states.map((state) => [stateColor(state.name), boxes.weigh(box, state.weights) / box.weight]);
+  }
+  if (colorScheme(model) === "package") return (box) => [[packageColor(packageOf(profile.names[box.method])), 1]];
+  /** @type {Map<number, [string, number][]>} */
+  const known = new Map();
+  return (box) => {
+    const kind = mainKind({ boxes, profile }, box);
+    const key = box.method * KINDS.length + kind;
+    const stripes = known.get(key) ?? [[kindColor(kind, profile.names[box.method]), 1]];
+    known.set(key, stripes);
+    return stripes;
+  };
+}
+
+export class Painter {
+  /**
+   * @param {CanvasRenderingContext2D} context
+   * @param {Model} model
+   */
+  constructor(context, model) {
+    this.context = context;
+    this.model = model;
+    this.zoomDepth = model.zoomed.depth;
+    this.matches = findMatches(model);
+    if (!this.matches?.nodes.length) this.matches = null;
+    this.stripesOf = colorer(model);
+    this.colors = { text: themeValue("--box-text"), match: themeValue("--match"), root: rootColor() };
+    context.font = `12px ${themeValue("--font")}`;
+    context.textBaseline = "middle";
+  }
+
+  /**
+   * Whether a match hides in or beyond a run of slivers, with none nearer the root to stand for it.
+   * @param {Box[]} slivers
+   */
+  hidesMatch(slivers) {
+    const { matches, model } = this;
+    if (!matches) return false;
+    if (slivers.some((box) => matches.methods[box.method])) return true;
+    for (let box = slivers[0].parent; box; box = box.parent) if (matches.methods[box.method]) return false;
+    const { boxes } = model;
+    const matched = matchedWidths(model, matches.stacks);
+    return slivers.some((box) => boxes.weigh(box, matched) > 0);
+  }
+
+  /**
+   * @param {Cell} cell
+   * @param {number} y
+   */
+  paintCell(cell, y) {
+    const { context, matches } = this;
+    const { box, slivers } = cell;
+    const isMatch = slivers ? this.hidesMatch(slivers) : matches?.methods[box.method];
+    if (cell.width < 0.5 && !isMatch) return;
+    const x = snap(cell.x);
+    const gap = cell.width > 3 ? 1 : 0.5;
+    const width = Math.max(snap(cell.x + cell.width - gap) - x, 1 / devicePixelRatio);
+    const faded = box.depth < this.zoomDepth || matches || slivers;
+
+    context.globalAlpha = faded && !isMatch ? 0.5 : 1;
+    let left = x;
+    const plain = isMatch ? this.colors.match : box.parent ? "" : this.colors.root;
+    for (const [color, fraction] of plain ? [/** @type {const} */ ([plain, 1])] : this.stripesOf(box)) {
+      context.fillStyle = color;
+      context.fillRect(left, y, width * fraction, snap(ROW_HEIGHT - 1));
+      left += width * fraction;
+    }
+    if (slivers || width < NARROWEST_LABEL) return;
+
+    context.globalAlpha = faded && !isMatch ? 0.75 : 1;
+    context.fillStyle = this.colors.text;
+    context.fillText(fitName(context, this.labelOf(box), width - 7), x + 4, y + ROW_HEIGHT / 2);
+  }
+
+  /** @param {Box} box */
+  labelOf(box) {
+    const { profile, weights, event } = this.model;
+    return box.parent ? profile.names[box.method] : `all · ${formatValue(weights.total[0], event)}`;
+  }
+}

@@ -6,6 +6,8 @@
 struct mapping {
 	uint64_t start, end;
 	uint64_t offset; /* in the file */
-	uint64_t device, inode; /* as makedev() and stat() give them; inode 0: no file */
+	uint64_t device,
+		inode; /* as makedev() and stat() give them; inode 0: no file, or unknown */
 	const char *path; /* as the process sees it; "[vdso]"; "" if anonymous */
+	bool deleted; /* @path named this file once, but no longer does */
 };

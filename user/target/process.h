@@ -7,7 +7,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
-#include "target/mapping.h"
+#include "target/mapped_file.h"
 #include "target/memory.h"
 
 struct process;
@@ -46,3 +46,14 @@ uint64_t process_mappings_version(const struct process *process);
 const struct mapping *process_find_mapping(const struct process *process, uint64_t address);
 /* Sorted by address. */
 const struct mapping *process_mappings(const struct process *process, size_t *count);
+
+/* As process_refresh_mappings(), unless that has lately taken more than its share of our time. */
+void process_refresh_mappings_sparingly(struct process *process);
+
+/* False for one from process_new(). */
+bool process_is_live(const struct process *process);
+/* Borrowed; NULL if it could not be opened. */
+struct root *process_root(const struct process *process);
+/* What it takes to open the file of @mapping later. The caller clears it. */
+struct mapped_file process_mapped_file(const struct process *process,
+				       const struct mapping *mapping);

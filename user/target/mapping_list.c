@@ -1,0 +1,168 @@
+#include "target/mapping_list.h"
+
+#include <sys/sysmacros.h>
+
+#include "base/text.h"
+
+#define DELETED_SUFFIX " (deleted)"
+/* Four times the kernel's default for vm.max_map_count. */
+#define MAX_MAPS_LINES 262144
+
+static void remove_at(struct mapping_list *list, size_t index)
+{
+	struct mapping *gone = &list->all.items[index];
+
+	list->text_bytes -= strlen(gone->path);
+	free((char *)gone->path);
+	memmove(gone, gone + 1, (--list->all.count - index) * sizeof(*gone));
+}
+
+static void insert_at(struct mapping_list *list, size_t index, struct mapping mapping)
+{
+	if (list->all.count >= MAPPING_LIST_MAX || list->text_bytes > MAPPING_LIST_MAX_TEXT)
+		return;
+	mapping.path = xstrdup(mapping.path);
+	list->text_bytes += strlen(mapping.path);
+	vec_reserve(&list->all, list->all.count + 1);
+
+	struct mapping *slot = &list->all.items[index];
+
+	memmove(slot + 1, slot, (list->all.count++ - index) * sizeof(*slot));
+	*slot = mapping;
+}
+
+void mapping_list_clear(struct mapping_list *list)
+{
+	while (list->all.count)
+		remove_at(list, list->all.count - 1);
+	vec_free(&list->all);
+}
+
+static size_t first_ending_after(const struct mapping_list *list, uint64_t address)
+{
+	size_t low = 0, high = list->all.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (list->all.items[middle].end <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+const struct mapping *mapping_list_find(const struct mapping_list *list, uint64_t address)
+{
+	size_t index = first_ending_after(list, address);
+
+	if (index == list->all.count || list->all.items[index].start > address)
+		return NULL;
+	return &list->all.items[index];
+}
+
+/* Whether the two would agree on every address that they share. */
+static bool same_contents(const struct mapping *a, const struct mapping *b)
+{
+	if (strcmp(a->path, b->path) || a->inode != b->inode || a->device != b->device)
+		return false;
+	return a->path[0] != '/' || a->start - a->offset == b->start - b->offset;
+}
+
+bool mapping_list_covers(const struct mapping_list *list, const struct mapping *mapping)
+{
+	for (uint64_t address = mapping->start; address < mapping->end;) {
+		const struct mapping *found = mapping_list_find(list, address);
+
+		if (!found || !same_contents(found, mapping))
+			return false;
+		address = found->end;
+	}
+	return true;
+}
+
+static void cut_front(struct mapping *mapping, uint64_t start)
+{
+	mapping->offset += start - mapping->start;
+	mapping->start = start;
+}
+
+static bool replace_range(struct mapping_list *list, const struct mapping *added)
+{
+	size_t index = first_ending_after(list, added->start);
+	bool changed = false;
+
+	while (index < list->all.count && list->all.items[index].start < added->end) {
+		struct mapping *old = &list->all.items[index];
+
+		changed |= !same_contents(old, added);
+		if (old->start < added->start) {
+			struct mapping tail = *old;
+
+			old->end = added->start;
+			index++;
+			if (tail.end > added->end) {
+				cut_front(&tail, added->end);
+				insert_at(list, index, tail);
+			}
+		} else if (old->end > added->end) {
+			cut_front(old, added->end);
+		} else {
+			remove_at(list, index);
+		}
+	}
+	insert_at(list, index, *added);
+	return changed;
+}
+
+bool mapping_list_add(struct mapping_list *list, const struct mapping *mapping)
+{
+	if (mapping->start >= mapping->end)
+		return false;
+
+	bool anonymous = !mapping->path || !strcmp(mapping->path, "//anon");
+	cleanup(freep) char *path = xstrdup(anonymous ? "" : mapping->path);
+	struct mapping added = *mapping;
+
+	if (text_ends_with(path, DELETED_SUFFIX)) {
+		path[strlen(path) - strlen(DELETED_SUFFIX)] = '\0';
+		added.deleted = true;
+	}
+	added.path = path;
+	return replace_range(list, &added);
+}
+
+/* "7f0c1a228000-7f0c1a37d000 r-xp 00026000 fe:00 1234     /usr/lib/libc.so.6" */
+static bool parse_line(char *line, struct mapping *out)
+{
+	char *next = strchr(line, ' ');
+
+	if (!next || strnlen(next, 6) < 6 || next[3] != 'x')
+		return false;
+	out->offset = strtoull(next + 6, &next, 16);
+
+	unsigned int major = strtoul(next, &next, 16);
+	unsigned int minor = *next ? strtoul(next + 1, &next, 16) : 0;
+
+	out->device = makedev(major, minor);
+	out->inode = strtoull(next, &next, 10);
+	next[strcspn(next, "\n")] = '\0';
+	out->path = next + strspn(next, " ");
+	out->start = strtoull(line, &next, 16);
+	out->end = strtoull(next + 1, NULL, 16);
+	return true;
+}
+
+void mapping_list_read(struct mapping_list *list, FILE *maps)
+{
+	cleanup(freep) char *line = NULL;
+	size_t capacity = 0;
+
+	for (size_t n = 0; n < MAX_MAPS_LINES && getline(&line, &capacity, maps) > 0; n++) {
+		struct mapping mapping = { 0 };
+
+		if (parse_line(line, &mapping))
+			mapping_list_add(list, &mapping);
+	}
+}

@@ -1,0 +1,31 @@
+/* What /proc says about a process or a thread. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/macros.h"
+
+struct process_status {
+	char name[64];
+	char state; /* 'R', 'S', 'D', 'T', 't', 'Z'... */
+	bool kernel_thread;
+	pid_t tgid; /* differs from the id asked for if that is a thread's */
+	pid_t parent;
+	pid_t inner_pid; /* the process's id in its own pid namespace */
+	uid_t uid; /* effective, in our user namespace */
+	gid_t gid;
+	uint64_t caught_signals; /* bit N - 1 for each signal N that has a handler */
+	uint64_t start_ticks; /* since boot; with the pid, it identifies a process */
+};
+
+/* Returns 0 or -errno: -ESRCH if there is no such process. */
+int process_read_status(pid_t pid, struct process_status *out);
+
+/*
+ * A thread of @pid that still has its address space and its root; 0 if there is none. That is @pid
+ * itself unless the main thread has exited. /proc/TID has every file that /proc/PID has.
+ */
+pid_t process_live_thread(pid_t pid);
+
+/* Opens /proc/@pid/@name, close-on-exec. Returns the descriptor or -errno. */
+int proc_open(pid_t pid, const char *name, int flags);

@@ -1,7 +1,7 @@
 /* The native code of one process: what is at an address, and how to step out of it. */
 #pragma once
 
-#include "profile/frames.h"
+#include "native/site.h"
 #include "target/process.h"
 
 struct native_options {
@@ -19,6 +19,7 @@ void native_files_free(struct native_files *files); /* accepts NULL; never waits
 uint64_t native_files_loaded(const struct native_files *files);
 /* Waits until no load is under way, for at most @timeout_ns. */
 void native_files_wait(struct native_files *files, uint64_t timeout_ns);
+size_t native_files_memory(struct native_files *files); /* bytes held, roughly */
 
 struct native_space;
 
@@ -36,3 +37,12 @@ bool native_space_load(struct native_space *space, const struct mapping *mapping
  */
 uint64_t native_space_symbol(struct native_space *space, const struct mapping *mapping,
 			     const char *symbol);
+
+/*
+ * What is at @pc; with @at_return, at the call that returns there. NULL while its file is loading.
+ * The site is borrowed until the next call, and what the caller writes to it is cached with it.
+ */
+struct site *native_space_site(struct native_space *space, uint64_t pc, bool at_return);
+
+/* The process's memory, for the code that has no CFI. */
+struct memory *native_space_memory(const struct native_space *space);

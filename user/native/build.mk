@@ -1,0 +1,2 @@
+BUILD_PACKAGES += libelf-dev libdw-dev libiberty-dev liblzma-dev zlib1g-dev libbpf-dev
+LIBS += -lbpf -ldw -lelf -liberty -llzma -lz

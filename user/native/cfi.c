@@ -1,0 +1,191 @@
+#include "native/cfi.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+#include "base/alloc.h"
+#include "base/reader.h"
+#include "native/elf_file.h"
+#include "native/expression.h"
+
+struct cfi {
+	struct elf_excerpt excerpt;
+	Dwarf *dwarf; /* for .debug_frame only; it owns @table */
+	Dwarf_CFI *table;
+};
+
+/* With no index, libdw reads entries until it finds the address: have it read them all now. */
+static void read_every_entry(Dwarf_CFI *table)
+{
+	Dwarf_Frame *frame;
+
+	if (!dwarf_cfi_addrframe(table, UINT64_MAX - 1, &frame))
+		free(frame);
+}
+
+static struct excerpt_section named_section(Elf *elf, const char *name)
+{
+	Elf_Scn *section = elf_file_section(elf, name);
+	GElf_Shdr header = { 0 };
+
+	gelf_getshdr(section, &header);
+	return (struct excerpt_section){ name, header.sh_addr, elf_file_data(section) };
+}
+
+/* For a file that has lost its section headers. */
+static void find_by_segment(Elf *elf, struct excerpt_section *index, struct excerpt_section *frames)
+{
+	const Elf64_Phdr *segment = elf_file_segment(elf, PT_GNU_EH_FRAME);
+
+	index->data = segment ? elf_file_loaded(elf, segment->p_vaddr, segment->p_filesz) : NULL;
+	if (!index->data)
+		return;
+	index->address = segment->p_vaddr;
+
+	/* A version, three encodings, then the distance to .eh_frame. */
+	struct reader reader = reader_at(index->data->d_buf, index->data->d_size, 1);
+	bool usual = reader_unsigned(&reader, 1) == (DW_EH_PE_pcrel | DW_EH_PE_sdata4);
+
+	reader_bytes(&reader, 2);
+	frames->address = index->address + 4 + reader_signed(&reader, 4);
+	if (usual && !reader.failed)
+		frames->data = elf_file_loaded(elf, frames->address, ELF_MAX_SECTION);
+}
+
+static struct cfi *keep_if_valid(struct cfi *cfi, bool indexed)
+{
+	if (!cfi->table) {
+		cfi_free(cfi);
+		return NULL;
+	}
+	if (!indexed)
+		read_every_entry(cfi->table);
+	return cfi;
+}
+
+struct cfi *cfi_from_eh_frame(Elf *elf)
+{
+	/* libdw wants the index first. */
+	struct excerpt_section sections[] = { named_section(elf, ".eh_frame_hdr"),
+					      named_section(elf, ".eh_frame") };
+
+	if (!sections[1].data)
+		find_by_segment(elf, &sections[0], &sections[1]);
+	if (!sections[1].data)
+		return NULL;
+
+	struct cfi *cfi = xnew(struct cfi);
+
+	cfi->excerpt = elf_excerpt_new(sections, ARRAY_SIZE(sections));
+	cfi->table = cfi->excerpt.elf ? dwarf_getcfi_elf(cfi->excerpt.elf) : NULL;
+	return keep_if_valid(cfi, sections[0].data);
+}
+
+struct cfi *cfi_from_debug_frame(Elf *elf)
+{
+	struct excerpt_section section = named_section(elf, ".debug_frame");
+
+	if (!section.data)
+		return NULL;
+
+	struct cfi *cfi = xnew(struct cfi);
+
+	cfi->excerpt = elf_excerpt_new(&section, 1);
+	cfi->dwarf = dwarf_begin_elf(cfi->excerpt.elf, DWARF_C_READ, NULL);
+	cfi->table = dwarf_getcfi(cfi->dwarf);
+	return keep_if_valid(cfi, false);
+}
+
+void cfi_free(struct cfi *cfi)
+{
+	if (!cfi)
+		return;
+	if (cfi->dwarf)
+		dwarf_end(cfi->dwarf);
+	else
+		dwarf_cfi_end(cfi->table);
+	elf_excerpt_clear(&cfi->excerpt);
+	free(cfi);
+}
+
+static bool read_cfa(Dwarf_Frame *frame, uint64_t address, struct cfa_rule *out)
+{
+	struct linear_value value;
+	Dwarf_Op *operations;
+	size_t count;
+
+	if (dwarf_frame_cfa(frame, &operations, &count) ||
+	    !expression_reduce(operations, count, address, &value) || value.base >= BASE_CFA ||
+	    value.offset != (int32_t)value.offset || value.addend != (int32_t)value.addend)
+		return false;
+	*out = (struct cfa_rule){ value.offset, value.addend, value.base,
+				  value.index,	value.scale,  value.indirect };
+	return true;
+}
+
+static struct saved_register saved_by_expression(const Dwarf_Op *operations, size_t count,
+						 uint64_t address)
+{
+	uint8_t last = operations[count - 1].atom;
+	bool is_value = last == DW_OP_stack_value || last == DW_OP_regx;
+	struct linear_value value;
+
+	if (!expression_reduce(operations, count, address, &value) || value.base > BASE_CFA ||
+	    value.scale || value.offset != (int16_t)value.offset ||
+	    (value.indirect && (!is_value || value.addend)))
+		return (struct saved_register){ SAVED_UNKNOWN, 0, 0 };
+	return (struct saved_register){ is_value && !value.indirect ? SAVED_VALUE : SAVED_AT,
+					value.base, value.offset };
+}
+
+static void read_rule(Dwarf_Frame *frame, int return_column, uint64_t address,
+		      struct step_rule *rule)
+{
+	for (size_t i = 0; i < RULE_REGISTER_COUNT; i++) {
+		int column = i == RULE_PC ? return_column : rule_registers[i];
+		Dwarf_Op space[3], *operations;
+		size_t count;
+
+		if (dwarf_frame_register(frame, column, space, &operations, &count))
+			continue;
+		if (count)
+			rule->saved[i] = saved_by_expression(operations, count, address);
+		else if (i == RULE_PC && operations) /* undefined */
+			rule->kind = RULE_ROOT;
+		else if (i == RULE_SP)
+			rule->saved[i] = (struct saved_register){ SAVED_VALUE, BASE_CFA, 0 };
+		else if (i != RULE_PC) /* libdw calls an unsaved RBX undefined; the ABI keeps it */
+			rule->saved[i] = (struct saved_register){ SAVED_VALUE, column, 0 };
+	}
+}
+
+bool cfi_find(struct cfi *cfi, uint64_t address, struct step_rule *out)
+{
+	cleanup(freep) Dwarf_Frame *frame = NULL;
+	struct step_rule rule = { .kind = RULE_FRAME };
+	bool is_signal;
+
+	if (!cfi || dwarf_cfi_addrframe(cfi->table, address, &frame))
+		return false;
+
+	int return_column = dwarf_frame_info(frame, NULL, NULL, &is_signal);
+	bool has_cfa = read_cfa(frame, address, &rule.cfa);
+
+	if (return_column < 0)
+		return false;
+	if (is_signal && has_cfa && rule.cfa.indirect) {
+		*out = (struct step_rule){ .kind = RULE_SIGNAL };
+		return true;
+	}
+	read_rule(frame, return_column, address, &rule);
+	if (rule.kind != RULE_ROOT && (!has_cfa || rule.saved[RULE_PC].how == SAVED_UNKNOWN))
+		return false;
+	*out = rule;
+	return true;
+}
+
+size_t cfi_memory(const struct cfi *cfi)
+{
+	/* libdw's parsed entries come to about twice the table, once all have been used. */
+	return cfi ? cfi->excerpt.size * 2 : 0;
+}

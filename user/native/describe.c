@@ -1,0 +1,107 @@
+#include "native/describe.h"
+
+#include <stdio.h>
+
+#include "base/text.h"
+#include "native/demangle.h"
+
+struct description {
+	struct frames *frames;
+	struct site *site; /* with room for SITE_MAX_FRAMES */
+	struct frame frame; /* what all of the site's frames share */
+};
+
+static const char *base_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}
+
+static void add_frame(struct description *description, const struct frame *frame)
+{
+	struct site *site = description->site;
+
+	site->frames[site->frame_count++] = frames_intern(description->frames, frame);
+}
+
+static string_id intern_symbol(struct frames *frames, const char *symbol)
+{
+	char name[FRAMES_MAX_STRING];
+
+	demangle(symbol, name, sizeof(name));
+	return frames_intern_string(frames, name);
+}
+
+/* "[libfoo.so]", "[vdso]" or "[unknown]". */
+static void name_by_mapping(struct description *description, const struct mapping *mapping,
+			    uint64_t pc)
+{
+	const char *path = mapping && mapping->path[0] ? mapping->path : "[unknown]";
+	char name[512];
+
+	snprintf(name, sizeof(name), path[0] == '[' ? "%s" : "[%s]", base_name(path));
+	description->frame.name = frames_intern_string(description->frames, name);
+	if (mapping && description->frame.binary)
+		description->frame.address = pc - mapping->start + mapping->offset;
+}
+
+static void describe_code(struct description *description, const struct place *place,
+			  uint64_t address)
+{
+	struct site *site = description->site;
+	uint64_t inside = address - place->at_return;
+	struct function function;
+
+	site->rule = object_rule(place->object, inside);
+	/* A signal handler returns to the very start of its trampoline. */
+	if (site->rule.kind == RULE_SIGNAL)
+		inside = address;
+	if (!symbols_find(place->object->symbols, inside, &function))
+		return;
+	description->frame.name = intern_symbol(description->frames, function.name);
+	if (!symbol_is_fragment(function.name)) {
+		site->flags |= SITE_IN_FUNCTION;
+		site->function_offset = address - function.start;
+	}
+}
+
+static void describe_mapped(struct description *description, const struct place *place)
+{
+	const struct mapping *mapping = place->mapping;
+	uint64_t offset = place->pc - place->at_return - mapping->start + mapping->offset;
+	uint64_t address;
+
+	if (!place->object && mapping->path[0] != '/')
+		return;
+
+	struct binary binary = {
+		frames_intern_string(description->frames, mapping->path),
+		frames_intern_string(description->frames,
+				     place->object ? place->object->build_id.hex : ""),
+	};
+
+	description->frame.binary = frames_intern_binary(description->frames, &binary);
+	if (!strcmp(base_name(mapping->path), "libjvm.so"))
+		description->frame.kind = FRAME_JVM;
+	if (place->object && object_address(place->object, offset, &address))
+		describe_code(description, place, address + place->at_return);
+	else
+		description->site->flags |= SITE_UNREADABLE_FILE;
+}
+
+struct site *describe_place(const struct place *place, struct frames *frames)
+{
+	cleanup(freep) struct site *site =
+		xcalloc(1, sizeof(*site) + SITE_MAX_FRAMES * sizeof(frame_id));
+	struct description description = { frames, site, { .kind = FRAME_NATIVE } };
+
+	if (place->mapping)
+		describe_mapped(&description, place);
+	else
+		site->flags |= SITE_UNMAPPED;
+	if (!description.frame.name)
+		name_by_mapping(&description, place->mapping, place->pc - place->at_return);
+	add_frame(&description, &description.frame);
+	return xmemdup(site, sizeof(*site) + site->frame_count * sizeof(frame_id));
+}

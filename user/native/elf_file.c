@@ -1,0 +1,255 @@
+#include "native/elf_file.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/alloc.h"
+#include "native/x86_64_code.h"
+
+/* Linked files have a few dozen of each. */
+#define MAX_HEADERS 4096
+#define MAX_NAMES (1 * MIB)
+#define MAX_NOTES (64 * KIB)
+#define EXCERPT_ALIGNMENT 8
+
+static void set_version(void)
+{
+	elf_version(EV_CURRENT);
+}
+
+static void initialise_libelf(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, set_version);
+}
+
+/* libelf allocates by the number of sections as it opens a file, so we look first. */
+static bool is_acceptable(const Elf64_Ehdr *header)
+{
+	bool counts_elsewhere = !header->e_shnum && header->e_shoff;
+
+	return !memcmp(header->e_ident, ELFMAG, SELFMAG) &&
+	       header->e_ident[EI_CLASS] == ELFCLASS64 && header->e_ident[EI_DATA] == ELFDATA2LSB &&
+	       header->e_machine == ELF_MACHINE && header->e_shnum <= MAX_HEADERS &&
+	       header->e_phnum <= MAX_HEADERS && !counts_elsewhere;
+}
+
+Elf *elf_file_open(int fd)
+{
+	Elf64_Ehdr header;
+
+	initialise_libelf();
+	if (pread(fd, &header, sizeof(header), 0) != sizeof(header) || !is_acceptable(&header))
+		return NULL;
+	return elf_begin(fd, ELF_C_READ, NULL);
+}
+
+Elf *elf_file_from_memory(void *bytes, size_t size)
+{
+	initialise_libelf();
+	if (size < sizeof(Elf64_Ehdr) || !is_acceptable(bytes))
+		return NULL;
+	return elf_memory(bytes, size);
+}
+
+Elf_Scn *elf_file_section(Elf *elf, const char *name)
+{
+	GElf_Shdr header;
+	size_t names;
+
+	if (elf_getshdrstrndx(elf, &names) < 0 || !gelf_getshdr(elf_getscn(elf, names), &header) ||
+	    header.sh_size > MAX_NAMES || (header.sh_flags & SHF_COMPRESSED))
+		return NULL;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		if (!gelf_getshdr(section, &header) || header.sh_type == SHT_NOBITS)
+			continue;
+
+		const char *found = elf_strptr(elf, names, header.sh_name);
+
+		if (found && !strcmp(found, name))
+			return section;
+	}
+	return NULL;
+}
+
+static Elf_Data *if_filled(Elf_Data *data)
+{
+	return data && data->d_buf && data->d_size ? data : NULL;
+}
+
+Elf_Data *elf_file_data(Elf_Scn *section)
+{
+	GElf_Shdr header;
+	GElf_Chdr compression;
+
+	if (!section || !gelf_getshdr(section, &header) || header.sh_size > ELF_MAX_SECTION)
+		return NULL;
+	if ((header.sh_flags & SHF_COMPRESSED) &&
+	    (!gelf_getchdr(section, &compression) || compression.ch_size > ELF_MAX_SECTION ||
+	     elf_compress(section, 0, 0) < 0))
+		return NULL;
+	return if_filled(elf_getdata(section, NULL));
+}
+
+Elf_Data *elf_file_chunk(Elf *elf, uint64_t offset, uint64_t size, Elf_Type type)
+{
+	if (!size || size > ELF_MAX_SECTION || offset > INT64_MAX)
+		return NULL;
+	return if_filled(elf_getdata_rawchunk(elf, offset, size, type));
+}
+
+const Elf64_Phdr *elf_file_segments(Elf *elf, size_t *count)
+{
+	const Elf64_Phdr *segments = elf64_getphdr(elf);
+
+	if (!segments || (uintptr_t)segments % _Alignof(Elf64_Phdr) ||
+	    elf_getphdrnum(elf, count) < 0)
+		*count = 0;
+	return segments;
+}
+
+const Elf64_Phdr *elf_file_segment(Elf *elf, uint32_t type)
+{
+	size_t count;
+	const Elf64_Phdr *segments = elf_file_segments(elf, &count);
+
+	for (size_t i = 0; i < count; i++)
+		if (segments[i].p_type == type)
+			return &segments[i];
+	return NULL;
+}
+
+Elf_Data *elf_file_loaded(Elf *elf, uint64_t address, uint64_t size)
+{
+	size_t count;
+	const Elf64_Phdr *segments = elf_file_segments(elf, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		uint64_t offset = address - segments[i].p_vaddr;
+
+		if (segments[i].p_type == PT_LOAD && offset < segments[i].p_filesz)
+			return elf_file_chunk(elf, segments[i].p_offset + offset,
+					      MIN(size, segments[i].p_filesz - offset), ELF_T_BYTE);
+	}
+	return NULL;
+}
+
+struct build_id build_id_from_bytes(const void *bytes, size_t size)
+{
+	struct build_id id = { 0 };
+
+	if (size < 2 || size > ELF_MAX_BUILD_ID)
+		return id;
+	id.size = size;
+	memcpy(id.bytes, bytes, size);
+	for (size_t i = 0; i < size; i++)
+		snprintf(id.hex + 2 * i, 3, "%02x", id.bytes[i]);
+	return id;
+}
+
+static struct build_id find_build_id(Elf_Data *notes, uint64_t address)
+{
+	size_t next = 0, name, contents;
+	GElf_Nhdr note;
+
+	while (notes && (next = gelf_getnote(notes, next, &note, &name, &contents))) {
+		const char *bytes = notes->d_buf;
+
+		if (note.n_type != NT_GNU_BUILD_ID || note.n_namesz != sizeof(ELF_NOTE_GNU) ||
+		    memcmp(bytes + name, ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU)))
+			continue;
+
+		struct build_id id = build_id_from_bytes(bytes + contents, note.n_descsz);
+
+		id.address = address + contents;
+		return id;
+	}
+	return (struct build_id){ 0 };
+}
+
+struct build_id elf_file_build_id(Elf *elf)
+{
+	Elf_Scn *section = elf_file_section(elf, ".note.gnu.build-id");
+	GElf_Shdr header;
+
+	if (gelf_getshdr(section, &header))
+		return find_build_id(elf_file_data(section), header.sh_addr);
+
+	struct build_id id = { 0 };
+	size_t count, budget = MAX_NOTES;
+	const Elf64_Phdr *segments = elf_file_segments(elf, &count);
+
+	for (const Elf64_Phdr *notes = segments; count-- && !id.size; notes++) {
+		if (notes->p_type != PT_NOTE || notes->p_filesz > budget)
+			continue;
+		budget -= notes->p_filesz;
+		id = find_build_id(
+			elf_file_chunk(elf, notes->p_offset, notes->p_filesz, ELF_T_NHDR),
+			notes->p_vaddr);
+	}
+	return id;
+}
+
+static Elf64_Ehdr excerpt_header(size_t section_count)
+{
+	return (Elf64_Ehdr){
+		.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
+			     EV_CURRENT },
+		.e_type = ET_DYN,
+		.e_machine = ELF_MACHINE,
+		.e_version = EV_CURRENT,
+		.e_shoff = sizeof(Elf64_Ehdr),
+		.e_ehsize = sizeof(Elf64_Ehdr),
+		.e_shentsize = sizeof(Elf64_Shdr),
+		.e_shnum = section_count,
+		.e_shstrndx = 1,
+	};
+}
+
+/* The layout: the header, the section headers (none, names, @sections), the names, the data. */
+struct elf_excerpt elf_excerpt_new(const struct excerpt_section *sections, size_t count)
+{
+	size_t names_offset = sizeof(Elf64_Ehdr) + (count + 2) * sizeof(Elf64_Shdr);
+	size_t names_size = 1, data_size = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		names_size += strlen(sections[i].name) + 1;
+		if (sections[i].data)
+			data_size += roundup(sections[i].data->d_size + 1, EXCERPT_ALIGNMENT);
+	}
+	if (data_size > 2 * ELF_MAX_SECTION)
+		return (struct elf_excerpt){ 0 };
+
+	size_t offset = roundup(names_offset + names_size, EXCERPT_ALIGNMENT);
+	char *bytes = xcalloc(1, offset + data_size), *name = bytes + names_offset + 1;
+	Elf64_Shdr *headers = (Elf64_Shdr *)(bytes + sizeof(Elf64_Ehdr));
+	size_t used = 1;
+
+	headers[used++] = (Elf64_Shdr){ .sh_type = SHT_STRTAB,
+					.sh_offset = names_offset,
+					.sh_size = names_size };
+	for (const struct excerpt_section *section = sections; count--; section++) {
+		if (!section->data)
+			continue;
+		headers[used++] = (Elf64_Shdr){ .sh_name = name - (bytes + names_offset),
+						.sh_type = SHT_PROGBITS,
+						.sh_addr = section->address,
+						.sh_offset = offset,
+						.sh_size = section->data->d_size };
+		name = stpcpy(name, section->name) + 1;
+		memcpy(bytes + offset, section->data->d_buf, section->data->d_size);
+		/* The zero that follows ends a string that the section leaves open. */
+		offset += roundup(section->data->d_size + 1, EXCERPT_ALIGNMENT);
+	}
+	*(Elf64_Ehdr *)bytes = excerpt_header(used);
+	return (struct elf_excerpt){ elf_file_from_memory(bytes, offset), bytes, offset };
+}
+
+void elf_excerpt_clear(struct elf_excerpt *excerpt)
+{
+	elf_end(excerpt->elf);
+	free(excerpt->bytes);
+	*excerpt = (struct elf_excerpt){ 0 };
+}

@@ -1,0 +1,290 @@
+#include "native/files.h"
+
+#include <malloc.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/stat.h>
+#include <uthash.h>
+#include <utlist.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/table.h"
+#include "native/pool.h"
+
+#define DEFAULT_BUDGET (32 * MIB)
+#define BYTES_PER_FILE 512
+
+/*
+ * What fstat() says of the opened file. A build id can be forged; a mapping's device and inode
+ * repeat across btrfs snapshots, and a new file can take a deleted one's inode.
+ */
+struct file_identity {
+	uint64_t device, inode, size;
+	struct timespec changed;
+};
+
+struct file {
+	struct file_identity identity;
+	UT_hash_handle hh;
+	unsigned int users;
+	struct file *prev, *next; /* among the unused */
+	size_t memory;
+	atomic_bool loaded;
+	struct object *object; /* NULL if it cannot be read */
+};
+
+/* Loads that are stuck may outlive their owner, so both this and a file_use are counted. */
+struct native_files {
+	struct native_options options;
+	struct native_totals totals;
+	struct pool *pool;
+	atomic_uint holders;
+	_Atomic uint64_t loads_ended, improvements;
+
+	pthread_mutex_t lock; /* guards what follows, and each file's users and memory */
+	struct file *by_identity;
+	struct file *unused; /* oldest first */
+	size_t memory;
+};
+
+struct file_use {
+	struct job job;
+	struct native_files *files;
+	atomic_uint holders;
+	struct mapped_file source;
+	atomic_bool opened;
+	struct file *file; /* NULL if it could not be opened */
+};
+
+struct native_files *native_files_new(const struct native_options *options)
+{
+	struct native_files *files = xnew(struct native_files);
+
+	/* Else glibc raises the threshold, and keeps the buffers that a load has freed. */
+	mallopt(M_MMAP_THRESHOLD, 128 * KIB);
+	files->options = *options;
+	if (!options->memory_budget)
+		files->options.memory_budget = DEFAULT_BUDGET;
+	files->pool = pool_new();
+	files->holders = 1;
+	pthread_mutex_init(&files->lock, NULL);
+	return files;
+}
+
+static void drop_file(struct native_files *files, struct file *file)
+{
+	DL_DELETE(files->unused, file);
+	HASH_DEL(files->by_identity, file);
+	files->memory -= file->memory;
+	object_free(file->object);
+	free(file);
+}
+
+static void evict(struct native_files *files, size_t budget)
+{
+	while (files->unused && files->memory > budget)
+		drop_file(files, files->unused);
+}
+
+static void release_files(struct native_files *files)
+{
+	if (--files->holders)
+		return;
+	evict(files, 0);
+	free(files);
+}
+
+void native_files_free(struct native_files *files)
+{
+	if (!files)
+		return;
+	pool_free(files->pool);
+	release_files(files);
+}
+
+uint64_t native_files_loaded(const struct native_files *files)
+{
+	return files->loads_ended;
+}
+
+uint64_t native_files_improved(const struct native_files *files)
+{
+	return files->improvements;
+}
+
+void native_files_wait(struct native_files *files, uint64_t timeout_ns)
+{
+	pool_wait(files->pool, timeout_ns);
+}
+
+void native_files_cancel(struct native_files *files, uint64_t owner)
+{
+	pool_cancel(files->pool, owner);
+}
+
+struct native_totals *native_files_totals(struct native_files *files)
+{
+	return &files->totals;
+}
+
+size_t native_files_memory(struct native_files *files)
+{
+	pthread_mutex_lock(&files->lock);
+
+	size_t memory = files->memory;
+
+	pthread_mutex_unlock(&files->lock);
+	return memory;
+}
+
+/* Sets the file of @use. Returns true if that is new, and so is for the caller to load. */
+static bool share_file(struct file_use *use, const struct file_identity *identity)
+{
+	struct native_files *files = use->files;
+	struct file *file;
+
+	pthread_mutex_lock(&files->lock);
+	HASH_FIND(hh, files->by_identity, identity, sizeof(*identity), file);
+
+	bool is_new = !file;
+
+	if (is_new) {
+		file = xnew(struct file);
+		file->identity = *identity;
+		HASH_ADD(hh, files->by_identity, identity, sizeof(*identity), file);
+	} else if (!file->users) {
+		DL_DELETE(files->unused, file);
+	}
+	file->users++;
+	pthread_mutex_unlock(&files->lock);
+	use->file = file;
+	return is_new;
+}
+
+static void charge(struct native_files *files, struct file *file, size_t memory)
+{
+	pthread_mutex_lock(&files->lock);
+	file->memory += memory;
+	files->memory += memory;
+	evict(files, files->options.memory_budget);
+	pthread_mutex_unlock(&files->lock);
+}
+
+static struct object *load_object(const struct file_use *use, Elf *elf, int debug_fd)
+{
+	struct object_source source = {
+		.elf = elf,
+		.root = use->source.root,
+		.path = use->source.mapping.path,
+		.debug_fd = debug_fd,
+		.lines = use->files->options.lines && use->source.mapping.path,
+	};
+
+	return elf ? object_load(&source) : NULL;
+}
+
+static void load_file(struct file_use *use, Elf *elf)
+{
+	struct file *file = use->file;
+
+	file->object = load_object(use, elf, -1);
+	charge(use->files, file, BYTES_PER_FILE + object_memory(file->object));
+	file->loaded = true;
+}
+
+static void open_and_load(struct job *job)
+{
+	struct file_use *use = container_of(job, struct file_use, job);
+	cleanup(closep) int fd = mapped_file_open(&use->source);
+	struct stat status;
+
+	if (fd < 0 || fstat(fd, &status) < 0) {
+		log_debug("cannot open %s of process %d: %s", use->source.mapping.path,
+			  use->source.pid, strerrordesc_np(fd < 0 ? -fd : errno));
+	} else if (share_file(use, &(struct file_identity){ status.st_dev, status.st_ino,
+							    status.st_size, status.st_ctim })) {
+		cleanup(elf_file_closep) Elf *elf = elf_file_open(fd);
+
+		load_file(use, elf);
+	}
+	use->opened = true;
+	use->files->loads_ended++;
+}
+
+void file_use_end(struct file_use *use)
+{
+	struct native_files *files = use->files;
+
+	if (--use->holders)
+		return;
+	pthread_mutex_lock(&files->lock);
+	if (use->file && !--use->file->users) {
+		DL_APPEND(files->unused, use->file);
+		evict(files, files->options.memory_budget);
+	}
+	pthread_mutex_unlock(&files->lock);
+	mapped_file_clear(&use->source);
+	free(use);
+	release_files(files);
+}
+
+static void end_job(struct job *job)
+{
+	file_use_end(container_of(job, struct file_use, job));
+}
+
+static struct file_use *file_use_new(struct native_files *files)
+{
+	struct file_use *use = xnew(struct file_use);
+
+	use->files = files;
+	use->holders = 1;
+	files->holders++;
+	return use;
+}
+
+struct file_use *native_files_use(struct native_files *files, uint64_t owner,
+				  struct mapped_file source)
+{
+	struct file_use *use = file_use_new(files);
+
+	use->source = source;
+	use->job = (struct job){ .run = open_and_load,
+				 .free = end_job,
+				 .owner = owner,
+				 .resource = source.mapping.device };
+	if (files->options.blocking) {
+		open_and_load(&use->job);
+	} else {
+		use->holders++;
+		pool_submit(files->pool, &use->job);
+	}
+	return use;
+}
+
+struct file_use *native_files_use_image(struct native_files *files, void *image, size_t size)
+{
+	struct file_use *use = file_use_new(files);
+	struct file_identity identity = { .inode = XXH3_64bits_withSeed(image, size, table_seed),
+					  .size = size };
+
+	if (share_file(use, &identity)) {
+		cleanup(elf_file_closep) Elf *elf = elf_file_from_memory(image, size);
+
+		load_file(use, elf);
+	}
+	free(image);
+	use->opened = true;
+	return use;
+}
+
+bool file_use_ready(const struct file_use *use, struct object **out)
+{
+	if (!use->opened || (use->file && !use->file->loaded))
+		return false;
+	*out = use->file ? use->file->object : NULL;
+	return true;
+}

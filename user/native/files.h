@@ -1,0 +1,34 @@
+/* What a native_space asks of the shared files. Only the thread that walks calls these. */
+#pragma once
+
+#include "native/object.h"
+#include "native/space.h"
+
+/* One process's hold on the file behind one of its mappings. */
+struct file_use;
+
+/* What the processes that share a native_files have in common, beside the files. */
+struct native_totals {
+	uint64_t spaces_made;
+	size_t spaces, sites;
+};
+
+struct native_totals *native_files_totals(struct native_files *files);
+
+/* Both start a load on behalf of @owner. The second takes @image, a whole ELF file. */
+struct file_use *native_files_use(struct native_files *files, uint64_t owner,
+				  struct mapped_file source);
+struct file_use *native_files_use_image(struct native_files *files, void *image, size_t size);
+void file_use_end(struct file_use *use);
+
+/* Drops the loads for @owner that have not started. */
+void native_files_cancel(struct native_files *files, uint64_t owner);
+
+/*
+ * Whether the load has ended. If so, *@out is borrowed until file_use_end(), or NULL for a file
+ * that cannot be read.
+ */
+must_check bool file_use_ready(const struct file_use *use, struct object **out);
+
+/* Moves when a file that was ready gains debug information, and so gives another object. */
+uint64_t native_files_improved(const struct native_files *files);

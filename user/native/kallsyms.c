@@ -1,0 +1,175 @@
+#include "native/kallsyms.h"
+
+#include <bpf/bpf.h>
+
+#include "base/text.h"
+#include "base/vec.h"
+
+/* The kernel, its modules and BPF programs all lie in the top 4 GiB. */
+#define KERNEL_BASE 0xffffffff00000000ULL
+#define PAGE 4096
+#define MAX_BPF_FUNCTIONS 256
+#define MAX_BPF_PROGRAMS 65536
+#define NO_NAME UINT32_MAX
+
+/* A function ends where the next symbol starts. One with NO_NAME marks a gap. */
+struct kernel_symbol {
+	uint32_t start; /* above KERNEL_BASE */
+	uint32_t name;
+};
+
+struct kallsyms {
+	VEC(struct kernel_symbol) sorted;
+	VEC(char) names;
+};
+
+/* The module whose lines are being read: they come together, but in any order. */
+struct module {
+	char name[128];
+	uint64_t last_function;
+};
+
+static void add_symbol(struct kallsyms *symbols, uint64_t address, const char *name)
+{
+	if (address < KERNEL_BASE)
+		return;
+	vec_push(&symbols->sorted, (struct kernel_symbol){ address - KERNEL_BASE,
+							   name ? symbols->names.count : NO_NAME });
+	if (name)
+		vec_append(&symbols->names, name, strlen(name) + 1);
+}
+
+/* Another module may be loaded later on the pages that follow. */
+static void end_module(struct kallsyms *symbols, struct module *module)
+{
+	if (module->last_function)
+		add_symbol(symbols, (module->last_function | (PAGE - 1)) + 1, NULL);
+	module->last_function = 0;
+}
+
+/* "ffffffffc0a01010 t ext4_bmap\t[ext4]" */
+static void add_line(struct kallsyms *symbols, char *line, struct module *module,
+		     const struct table *bpf_sizes)
+{
+	char *next;
+	uint64_t address = strtoull(line, &next, 16);
+
+	if (!address || strnlen(next, 4) < 4 || !strchr("tTwW", next[1]))
+		return;
+
+	char *name = next + 3, *name_end = name + strcspn(name, "\t\r\n");
+	const char *owner = *name_end == '\t' ? name_end + 1 : "";
+	const struct table_slot *bpf_size = table_find(bpf_sizes, address);
+
+	*name_end = '\0';
+	/* These name the padding before each function, and would double the table. */
+	if (text_starts_with(name, "__pfx_") || text_starts_with(name, "__cfi_"))
+		return;
+	if (strcmp(owner, module->name) || text_starts_with(owner, "[bpf]")) {
+		end_module(symbols, module);
+		snprintf(module->name, sizeof(module->name), "%s", owner);
+	}
+	add_symbol(symbols, address,
+		   !strcmp(name, "_etext") || !strcmp(name, "_einittext") ? NULL : name);
+	if (bpf_size)
+		add_symbol(symbols, address + bpf_size->value, NULL);
+	else
+		module->last_function = MAX(module->last_function, address);
+}
+
+/* Of the symbols at one address the best comes last: the fewest underscores, then the first. */
+static int compare_symbols(const void *left, const void *right, void *context)
+{
+	const struct kernel_symbol *a = left, *b = right;
+	const char *names = context;
+
+	if (a->start != b->start)
+		return a->start < b->start ? -1 : 1;
+	if (a->name != NO_NAME && b->name != NO_NAME) {
+		int difference = strspn(names + b->name, "_") - strspn(names + a->name, "_");
+
+		if (difference)
+			return difference;
+	}
+	return (a->name < b->name) - (a->name > b->name);
+}
+
+struct kallsyms *kallsyms_read(FILE *text, const struct table *bpf_sizes)
+{
+	struct kallsyms *symbols = xnew(struct kallsyms);
+	struct module module = { 0 };
+	char line[1024];
+
+	while (text && fgets_unlocked(line, sizeof(line), text))
+		add_line(symbols, line, &module, bpf_sizes);
+	end_module(symbols, &module);
+	if (symbols->sorted.count)
+		qsort_r(symbols->sorted.items, symbols->sorted.count, sizeof(struct kernel_symbol),
+			compare_symbols, symbols->names.items);
+	return symbols;
+}
+
+static void add_bpf_sizes(uint32_t program, struct table *sizes)
+{
+	cleanup(closep) int fd = bpf_prog_get_fd_by_id(program);
+	uint64_t starts[MAX_BPF_FUNCTIONS] = { 0 };
+	uint32_t lengths[MAX_BPF_FUNCTIONS] = { 0 };
+	struct bpf_prog_info info = { .nr_jited_ksyms = MAX_BPF_FUNCTIONS,
+				      .jited_ksyms = (uintptr_t)starts,
+				      .nr_jited_func_lens = MAX_BPF_FUNCTIONS,
+				      .jited_func_lens = (uintptr_t)lengths };
+	uint32_t info_size = sizeof(info);
+
+	if (fd < 0 || bpf_obj_get_info_by_fd(fd, &info, &info_size))
+		return;
+	for (size_t i = 0; i < MAX_BPF_FUNCTIONS && starts[i] && lengths[i]; i++)
+		table_insert(sizes, starts[i])->value = lengths[i];
+}
+
+struct kallsyms *kallsyms_load(void)
+{
+	FILE *text = fopen("/proc/kallsyms", "re");
+	struct table bpf_sizes = { 0 };
+	uint32_t program = 0;
+
+	for (size_t n = 0; n < MAX_BPF_PROGRAMS && !bpf_prog_get_next_id(program, &program); n++)
+		add_bpf_sizes(program, &bpf_sizes);
+
+	struct kallsyms *symbols = kallsyms_read(text, &bpf_sizes);
+
+	table_clear(&bpf_sizes, NULL);
+	if (text)
+		fclose(text);
+	return symbols;
+}
+
+void kallsyms_free(struct kallsyms *symbols)
+{
+	if (!symbols)
+		return;
+	vec_free(&symbols->sorted);
+	vec_free(&symbols->names);
+	free(symbols);
+}
+
+bool kallsyms_empty(const struct kallsyms *symbols)
+{
+	return !symbols->sorted.count;
+}
+
+const char *kallsyms_find(const struct kallsyms *symbols, uint64_t address)
+{
+	size_t low = 0, high = address < KERNEL_BASE ? 0 : symbols->sorted.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (symbols->sorted.items[middle].start <= address - KERNEL_BASE)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (!low || symbols->sorted.items[low - 1].name == NO_NAME)
+		return NULL;
+	return symbols->names.items + symbols->sorted.items[low - 1].name;
+}

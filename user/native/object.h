@@ -1,0 +1,45 @@
+/*
+ * What we keep of one program or library, all of it in memory: lookups never touch a disk. Any
+ * thread may load one; after that, one thread at a time may use it.
+ */
+#pragma once
+
+#include "base/vec.h"
+#include "native/cfi.h"
+#include "native/elf_file.h"
+#include "native/symbols.h"
+#include "target/root.h"
+
+struct code_segment {
+	uint64_t offset, size; /* in the file */
+	uint64_t address; /* at link time */
+};
+
+struct object {
+	VEC(struct code_segment) code;
+	struct build_id build_id;
+	uint64_t entry, entry_size; /* the routine at which a process starts; size 0: unknown */
+	struct symbols *symbols;
+	struct cfi *eh_frame, *debug_frame; /* either may be NULL */
+	struct lines *lines; /* may be NULL */
+	bool wants_debug_file; /* one would add something that was asked for */
+};
+
+/* Where an object comes from. */
+struct object_source {
+	Elf *elf;
+	const struct root *root; /* for debug files; may be NULL */
+	const char *path;
+	int debug_fd; /* a debug file to try first, or -1 */
+	bool lines;
+};
+
+struct object *object_load(const struct object_source *source);
+void object_free(struct object *object); /* accepts NULL */
+size_t object_memory(const struct object *object); /* accepts NULL */
+
+/* The link-time address of the code at @offset in the file. */
+must_check bool object_address(const struct object *object, uint64_t offset, uint64_t *out);
+
+/* The rule at a link-time address: RULE_MISSING if the file does not tell. */
+struct step_rule object_rule(struct object *object, uint64_t address);

@@ -1,0 +1,77 @@
+/*
+ * All that a walk needs to know about one native address. It is plain data with no pointers and no
+ * padding, so that a recorded case can stand in for the ELF file.
+ */
+#pragma once
+
+#include "profile/frames.h"
+#include "target/x86_64.h"
+
+enum rule_kind {
+	RULE_MISSING, /* no CFI covers the address; the stepper puts what it infers in its place */
+	RULE_FRAME, /* the rest of the rule says where the caller's registers are */
+	RULE_ROOT, /* a thread's first frame */
+	RULE_SIGNAL, /* the registers are in a signal context at SP */
+	RULE_CLONE, /* just after the system call: a leaf in the parent, the root in the child */
+	RULE_UNKNOWN_FRAME, /* nothing could be inferred */
+	RULE_DEAD_END, /* the caller is on another stack */
+};
+
+enum saved_how {
+	SAVED_UNKNOWN,
+	SAVED_VALUE, /* it is base + offset */
+	SAVED_AT, /* it is in memory at base + offset */
+};
+
+#define BASE_CFA REGISTER_COUNT /* the canonical frame address, as if it were a register */
+
+struct saved_register {
+	uint8_t how; /* enum saved_how */
+	uint8_t base; /* enum reg, or BASE_CFA */
+	int16_t offset;
+};
+
+/* The registers that a rule restores, in the order of step_rule.saved. */
+#define RULE_REGISTER_COUNT 8
+static const uint8_t rule_registers[RULE_REGISTER_COUNT] = {
+	X86_RIP, X86_RSP, X86_RBP, X86_RBX, X86_R12, X86_R13, X86_R14, X86_R15,
+};
+enum {
+	RULE_PC,
+	RULE_SP,
+	RULE_FP
+}; /* indexes in it */
+
+/* The CFA is base + index * scale + offset; if @indirect, the word there plus @addend. */
+struct cfa_rule {
+	int32_t offset;
+	int32_t addend;
+	uint8_t base, index; /* enum reg */
+	uint8_t scale; /* 0: no index */
+	uint8_t indirect;
+};
+
+struct step_rule {
+	uint32_t kind; /* enum rule_kind */
+	struct cfa_rule cfa;
+	struct saved_register saved[RULE_REGISTER_COUNT];
+};
+
+enum site_flag {
+	SITE_UNMAPPED = 1,
+	SITE_UNREADABLE_FILE = 2,
+	SITE_IN_FUNCTION = 4, /* @function_offset holds */
+	/* The stepper sets these two. */
+	SITE_INFERRED = 8, /* the rule is not from CFI, so its result has to be verified */
+	SITE_AFTER_CALL = 16, /* a call instruction was seen to end here */
+};
+
+#define SITE_MAX_FRAMES 32
+
+struct site {
+	struct step_rule rule;
+	uint32_t flags; /* enum site_flag */
+	uint32_t function_offset; /* from the entry point of its function */
+	uint32_t frame_count;
+	frame_id frames[]; /* the innermost inlined function first */
+};

@@ -1,0 +1,293 @@
+#include "native/space.h"
+
+#include <sys/auxv.h>
+
+#include "base/log.h"
+#include "base/table.h"
+#include "native/describe.h"
+#include "native/files.h"
+
+/* A site takes about 120 bytes. Past the total, a process keeps only its share. */
+#define MAX_SITES 65536
+#define MIN_SITES_PER_SPACE 256
+/* A process gets no further file once it has this many, or once they take this much. */
+#define MAX_FILES_PER_SPACE 2048
+#define MAX_MEMORY_PER_SPACE (1024 * MIB)
+#define MAX_VDSO_SIZE (64 * KIB)
+
+/* One mapping, and the file behind it. */
+struct binding {
+	struct mapping mapping; /* with no path */
+	struct file_use *use; /* NULL if it has been refused */
+	bool checked;
+};
+
+struct native_space {
+	struct native_files *files;
+	struct process *process;
+	struct frames *frames;
+	uint64_t id;
+	struct table bindings; /* by the start of the mapping */
+	size_t file_memory;
+	struct table sites; /* by site_key() */
+	struct site *uncached_site;
+	uint64_t mappings_version, files_version; /* that the caches go by */
+};
+
+struct native_space *native_space_new(struct native_files *files, struct process *process,
+				      struct frames *frames)
+{
+	struct native_totals *totals = native_files_totals(files);
+	struct native_space *space = xnew(struct native_space);
+
+	space->files = files;
+	space->process = process;
+	space->frames = frames;
+	space->id = ++totals->spaces_made;
+	totals->spaces++;
+	return space;
+}
+
+static void drop_sites(struct native_space *space)
+{
+	native_files_totals(space->files)->sites -= space->sites.count;
+	table_clear(&space->sites, free);
+}
+
+static void free_binding(void *pointer)
+{
+	struct binding *binding = pointer;
+
+	if (binding->use)
+		file_use_end(binding->use);
+	free(binding);
+}
+
+void native_space_free(struct native_space *space)
+{
+	if (!space)
+		return;
+	native_files_cancel(space->files, space->id);
+	native_files_totals(space->files)->spaces--;
+	drop_sites(space);
+	table_clear(&space->bindings, free_binding);
+	free(space->uncached_site);
+	free(space);
+}
+
+static bool is_still_mapped(const struct native_space *space, const struct mapping *was)
+{
+	const struct mapping *now = process_find_mapping(space->process, was->start);
+
+	return now && now->start == was->start && now->end == was->end &&
+	       now->offset == was->offset && now->inode == was->inode && now->device == was->device;
+}
+
+static void drop_stale_bindings(struct native_space *space)
+{
+	struct table kept = { 0 };
+	struct object *object;
+
+	space->file_memory = 0;
+	table_for_each(slot, &space->bindings) {
+		struct binding *binding = slot->pointer;
+
+		if (!is_still_mapped(space, &binding->mapping)) {
+			free_binding(binding);
+			continue;
+		}
+		table_insert(&kept, slot->key)->pointer = binding;
+		if (binding->checked && binding->use && file_use_ready(binding->use, &object))
+			space->file_memory += object_memory(object);
+	}
+	table_clear(&space->bindings, NULL);
+	space->bindings = kept;
+}
+
+static void drop_what_is_stale(struct native_space *space)
+{
+	uint64_t mappings_version = process_mappings_version(space->process);
+	uint64_t files_version = native_files_improved(space->files);
+
+	if (mappings_version == space->mappings_version && files_version == space->files_version)
+		return;
+	space->mappings_version = mappings_version;
+	space->files_version = files_version;
+	drop_sites(space);
+	drop_stale_bindings(space);
+}
+
+/* Every 64-bit process of this kernel has the same one, so ours serves for one that has exited. */
+static size_t copy_own_vdso(void *image, size_t size)
+{
+	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+
+	if (!header)
+		return 0;
+	size = MIN(size, header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr));
+	memcpy(image, header, size);
+	return size;
+}
+
+static struct file_use *use_vdso(struct native_space *space, const struct mapping *mapping)
+{
+	size_t size = MIN(mapping->end - mapping->start, MAX_VDSO_SIZE);
+	void *image = xcalloc(1, size);
+
+	if (!memory_read(process_memory(space->process), mapping->start, image, size) &&
+	    process_is_live(space->process) && mapping->start > UINT32_MAX)
+		size = copy_own_vdso(image, size);
+	return native_files_use_image(space->files, image, size);
+}
+
+/* NULL if @mapping has no file, or the process has had its share. */
+static struct binding *bind_mapping(struct native_space *space, const struct mapping *mapping)
+{
+	struct binding *binding = table_get(&space->bindings, mapping->start | 1);
+	bool is_vdso = !strcmp(mapping->path, "[vdso]");
+
+	if (binding || (mapping->path[0] != '/' && !is_vdso) ||
+	    space->bindings.count >= MAX_FILES_PER_SPACE ||
+	    space->file_memory >= MAX_MEMORY_PER_SPACE)
+		return binding;
+	binding = xnew(struct binding);
+	binding->mapping = *mapping;
+	binding->mapping.path = NULL;
+	binding->use = is_vdso ? use_vdso(space, mapping)
+			       : native_files_use(space->files, space->id,
+						  process_mapped_file(space->process, mapping));
+	table_insert(&space->bindings, mapping->start | 1)->pointer = binding;
+	return binding;
+}
+
+/* What to add to a link-time address of @object for its address in @mapping's process. */
+static bool load_bias(const struct object *object, const struct mapping *mapping, uint64_t *out)
+{
+	for (size_t i = 0; i < object->code.count; i++) {
+		const struct code_segment *code = &object->code.items[i];
+
+		if (code->offset < mapping->offset + (mapping->end - mapping->start) &&
+		    mapping->offset < code->offset + code->size) {
+			*out = mapping->start - mapping->offset + code->offset - code->address;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* The files of a core are found by their paths alone, so they may be of another build. */
+static bool is_another_build(const struct native_space *space, const struct mapping *mapping,
+			     const struct object *object)
+{
+	const struct build_id *id = &object->build_id;
+	uint8_t in_memory[ELF_MAX_BUILD_ID];
+	uint64_t bias;
+
+	return !process_is_live(space->process) && id->size && load_bias(object, mapping, &bias) &&
+	       memory_read(process_memory(space->process), bias + id->address, in_memory,
+			   id->size) &&
+	       memcmp(in_memory, id->bytes, id->size);
+}
+
+/* Returns false while the file is loading. Else *@out is its object, or NULL. */
+static bool find_object(struct native_space *space, const struct mapping *mapping,
+			struct object **out)
+{
+	struct binding *binding = bind_mapping(space, mapping);
+
+	*out = NULL;
+	if (!binding || !binding->use)
+		return true;
+	if (!file_use_ready(binding->use, out))
+		return false;
+	if (binding->checked)
+		return true;
+	binding->checked = true;
+	space->file_memory += object_memory(*out);
+	if (*out && is_another_build(space, mapping, *out)) {
+		log_warning("%s is not the build that the process ran, and is not used",
+			    mapping->path);
+		file_use_end(take(binding->use));
+		*out = NULL;
+	}
+	return true;
+}
+
+bool native_space_load(struct native_space *space, const struct mapping *mapping)
+{
+	struct object *object;
+
+	drop_what_is_stale(space);
+	return find_object(space, mapping, &object);
+}
+
+uint64_t native_space_symbol(struct native_space *space, const struct mapping *mapping,
+			     const char *symbol)
+{
+	struct object *object;
+	uint64_t bias;
+
+	drop_what_is_stale(space);
+	if (!find_object(space, mapping, &object) || !object || !load_bias(object, mapping, &bias))
+		return 0;
+
+	uint64_t address = symbols_address(object->symbols, symbol);
+
+	return address ? bias + address : 0;
+}
+
+static uint64_t site_key(uint64_t pc, bool at_return)
+{
+	return pc << 1 | at_return;
+}
+
+static void make_room_for_a_site(struct native_space *space)
+{
+	struct native_totals *totals = native_files_totals(space->files);
+
+	if (totals->sites >= MAX_SITES &&
+	    space->sites.count >= MAX(MAX_SITES / totals->spaces, MIN_SITES_PER_SPACE))
+		drop_sites(space);
+	totals->sites++;
+}
+
+static struct site *add_site(struct native_space *space, uint64_t pc, bool at_return)
+{
+	struct place place = { .pc = pc, .at_return = at_return };
+
+	place.mapping = process_find_mapping(space->process, pc - at_return);
+	if (!place.mapping) {
+		process_refresh_mappings_sparingly(space->process);
+		drop_what_is_stale(space);
+		place.mapping = process_find_mapping(space->process, pc - at_return);
+	}
+	if (place.mapping && !find_object(space, place.mapping, &place.object))
+		return NULL;
+
+	struct site *site = describe_place(&place, space->frames);
+
+	/* Something may be mapped here later. And a key has no room for an address's top bit. */
+	if (!place.mapping || !pc || pc > INT64_MAX) {
+		free(space->uncached_site);
+		space->uncached_site = site;
+		return site;
+	}
+	make_room_for_a_site(space);
+	table_insert(&space->sites, site_key(pc, at_return))->pointer = site;
+	return site;
+}
+
+struct site *native_space_site(struct native_space *space, uint64_t pc, bool at_return)
+{
+	drop_what_is_stale(space);
+
+	struct site *site =
+		pc <= INT64_MAX ? table_get(&space->sites, site_key(pc, at_return)) : NULL;
+
+	return site ? site : add_site(space, pc, at_return);
+}
+
+struct memory *native_space_memory(const struct native_space *space)
+{
+	return process_memory(space->process);
+}

@@ -1,0 +1,188 @@
+#include "unwind/native_step.h"
+
+#include "unwind/native_step_x86_64.h"
+
+/* Signal frames may move SP anywhere, so a forged one could lead a walk in a circle. */
+#define MAX_FRAMES_UNDER_SIGNAL 65536
+#define LOWEST_CODE_ADDRESS 4096
+
+static bool is_known(const struct registers *registers, unsigned int reg)
+{
+	return reg < REGISTER_COUNT && (registers->known & REGISTER_BIT(reg));
+}
+
+static enum step find_cfa(struct walk *walk, const struct cfa_rule *rule, uint64_t *out)
+{
+	const struct registers *registers = &walk->registers;
+
+	if (!is_known(registers, rule->base) || (rule->scale && !is_known(registers, rule->index)))
+		return walk_stop(walk, WALK_NO_UNWIND_INFO);
+
+	uint64_t address = registers->value[rule->base] + rule->offset;
+
+	if (rule->scale)
+		address += registers->value[rule->index] * rule->scale;
+	*out = address;
+	if (rule->indirect && !sample_read(walk->sample, address, out))
+		return walk_stop_unreadable(walk, address);
+	*out += rule->addend;
+	return STEP_CALLER;
+}
+
+/* Only the PC and SP are vital: any other register that cannot be read just becomes unknown. */
+static enum step apply_rule(struct walk *walk, const struct step_rule *rule,
+			    struct registers *caller)
+{
+	const struct registers *callee = &walk->registers;
+	uint64_t cfa = 0;
+
+	if (find_cfa(walk, &rule->cfa, &cfa) == STEP_STOP)
+		return STEP_STOP;
+	for (size_t i = 0; i < RULE_REGISTER_COUNT; i++) {
+		const struct saved_register *saved = &rule->saved[i];
+		bool vital = i == RULE_PC || i == RULE_SP;
+
+		if (saved->how == SAVED_UNKNOWN ||
+		    (saved->base != BASE_CFA && !is_known(callee, saved->base))) {
+			if (vital)
+				return walk_stop(walk, WALK_NO_UNWIND_INFO);
+			continue;
+		}
+
+		uint64_t value = (saved->base == BASE_CFA ? cfa : callee->value[saved->base]) +
+				 saved->offset;
+
+		if (saved->how == SAVED_AT && !sample_read(walk->sample, value, &value)) {
+			if (vital)
+				return walk_stop_unreadable(walk, value);
+			continue;
+		}
+		caller->value[rule_registers[i]] = value;
+		caller->known |= REGISTER_BIT(rule_registers[i]);
+	}
+
+	/* SP stays put only in a leaf that holds its return address in a register, as vfork does.
+	 */
+	if (caller->value[REGISTER_SP] < walk_sp(walk) + walk->at_return ||
+	    caller->value[REGISTER_PC] < LOWEST_CODE_ADDRESS)
+		return walk_stop(walk, WALK_BAD_FRAME);
+	return STEP_CALLER;
+}
+
+static enum step move_to(struct walk *walk, const struct registers *caller, bool at_return)
+{
+	walk->registers = *caller;
+	walk->at_return = at_return;
+	return STEP_CALLER;
+}
+
+static enum step step_signal_frame(struct walk *walk)
+{
+	struct registers interrupted = signal_context_read(walk->sample, walk_sp(walk));
+
+	if (!is_known(&interrupted, REGISTER_PC) || !is_known(&interrupted, REGISTER_SP))
+		return walk_stop_unreadable(walk, walk_sp(walk));
+	if (walk->frames.count > MAX_FRAMES_UNDER_SIGNAL)
+		return walk_stop(walk, WALK_BAD_FRAME);
+	return move_to(walk, &interrupted, false);
+}
+
+/* The site at @pc, with a rule inferred if it has no CFI. NULL while its file is loading. */
+static struct site *find_site(struct native_space *space, uint64_t pc, bool at_return)
+{
+	struct site *site = native_space_site(space, pc, at_return);
+
+	if (site && site->rule.kind == RULE_MISSING && !(site->flags & SITE_UNMAPPED)) {
+		site->rule = infer_rule(native_space_memory(space), site, pc, at_return);
+		site->flags |= SITE_INFERRED;
+	}
+	return site;
+}
+
+/* STEP_CALLER if a function can return to @address; else STEP_STOP or STEP_WAIT. */
+static enum step check_return_address(struct native_space *space, uint64_t address)
+{
+	struct site *site = find_site(space, address, true);
+
+	if (!site)
+		return STEP_WAIT;
+	/* The kernel and language runtimes put these on the stack without any call. */
+	if (site->rule.kind == RULE_SIGNAL || site->rule.kind == RULE_ROOT)
+		return STEP_CALLER;
+	if (!(site->flags & (SITE_AFTER_CALL | SITE_UNMAPPED)) &&
+	    follows_call(native_space_memory(space), address))
+		site->flags |= SITE_AFTER_CALL;
+	return site->flags & SITE_AFTER_CALL ? STEP_CALLER : STEP_STOP;
+}
+
+static enum walk_end why_no_rule(uint32_t flags)
+{
+	if (flags & SITE_UNMAPPED)
+		return WALK_UNMAPPED_CODE;
+	return flags & SITE_UNREADABLE_FILE ? WALK_UNREADABLE_FILE : WALK_NO_UNWIND_INFO;
+}
+
+static enum step step_by_rule(struct native_space *space, struct walk *walk,
+			      const struct site *site)
+{
+	uint32_t flags = site->flags;
+	struct registers caller = { 0 };
+	enum step step = apply_rule(walk, &site->rule, &caller);
+
+	if (flags & SITE_INFERRED) {
+		if (step == STEP_CALLER)
+			step = check_return_address(space, caller.value[REGISTER_PC]);
+		else if (walk->end != WALK_BAD_FRAME)
+			return step;
+		if (step == STEP_STOP)
+			return walk_stop(walk, why_no_rule(flags));
+	}
+	return step == STEP_CALLER ? move_to(walk, &caller, true) : step;
+}
+
+static enum step step_site(struct native_space *space, struct walk *walk, const struct site *site)
+{
+	switch (site->rule.kind) {
+	case RULE_FRAME:
+		return step_by_rule(space, walk, site);
+	case RULE_CLONE:
+		return is_new_thread(&walk->registers) ? STEP_ROOT
+						       : step_by_rule(space, walk, site);
+	case RULE_ROOT:
+		return STEP_ROOT;
+	case RULE_SIGNAL:
+		return step_signal_frame(walk);
+	default:
+		return walk_stop(walk, why_no_rule(site->flags));
+	}
+}
+
+enum step native_step(struct native_space *space, struct walk *walk)
+{
+	const struct site *site = find_site(space, walk_pc(walk), walk->at_return);
+	size_t frames_before = walk->frames.count;
+
+	if (!site)
+		return STEP_WAIT;
+	vec_append(&walk->frames, site->frames, site->frame_count);
+
+	enum step step = step_site(space, walk, site);
+
+	if (step == STEP_WAIT)
+		walk->frames.count = frames_before;
+	return step;
+}
+
+enum step frame_pointer_step(struct walk *walk)
+{
+	const struct step_rule rule = frame_pointer_rule();
+	uint64_t frame = walk->registers.value[REGISTER_FP];
+	struct registers caller = { 0 };
+
+	if (!is_known(&walk->registers, REGISTER_FP) || frame < walk_sp(walk) ||
+	    frame % sizeof(uint64_t))
+		return walk_stop(walk, WALK_NO_UNWIND_INFO);
+	if (apply_rule(walk, &rule, &caller) == STEP_STOP)
+		return STEP_STOP;
+	return move_to(walk, &caller, true);
+}

@@ -126,10 +126,13 @@ def test_deleted_and_overwritten_files_come_back(any_jdk, tmp_path):
         wait_for_code(journal, "Mapped.outer", 4)
         journal.unlink()
         perf_map.write_text("1 1 overwritten\n")
-        ask(jvm, "churn 3")
-        wait_until(journal.exists, "a new journal")
+
+        def restored():
+            ask(jvm, "churn 1")
+            return journal.exists() and "Mapped.outer" in perf_map.read_text()
+
+        wait_until(restored, "new files")
         wait_for_code(journal, "Mapped.outer", 4)
-        wait_until(lambda: "Mapped.outer" in perf_map.read_text(), "a new map")
         assert "overwritten" not in perf_map.read_text()
 
 

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "blob.h"
+#include "names.h"
 
 struct line_table {
 	jmethodID method;
@@ -19,14 +20,10 @@ struct builder {
 	struct buffer line_tables; /* one per method */
 	uint32_t *scope_slots; /* a hash table of scope numbers */
 	size_t scope_slot_count;
+	const PCStackInfo *last_pc;
+	uint32_t last_scope;
 	bool failed;
 };
-
-static void release(jvmtiEnv *jvmti, void *memory)
-{
-	if (memory)
-		(*jvmti)->Deallocate(jvmti, memory);
-}
 
 static void builder_free(struct builder *builder)
 {
@@ -54,58 +51,7 @@ static void builder_start(struct builder *builder, enum journal_kind kind, const
 	buffer_add(&builder->strings, "", 1);
 }
 
-static uint32_t add_string(struct builder *builder, const char *text)
-{
-	size_t offset = builder->strings.length;
-
-	if (!text)
-		return 0;
-	buffer_add(&builder->strings, text, strlen(text) + 1);
-	return offset;
-}
-
-/* "Lp/Name;" becomes "p/Name". A hidden class is "Lp/Name.0x1f;", and "p/Name+0x1f" to HotSpot. */
-static const char *class_name_of(char *signature)
-{
-	size_t length = strlen(signature);
-	char *dot = strrchr(signature, '.');
-
-	if (dot)
-		*dot = '+';
-	if (signature[0] != 'L' || signature[length - 1] != ';')
-		return signature;
-	signature[length - 1] = '\0';
-	return signature + 1;
-}
-
-static bool name_method(struct builder *builder, jmethodID method, struct journal_method *out)
-{
-	jvmtiEnv *jvmti = builder->jvmti;
-	char *class_signature = NULL, *name = NULL, *signature = NULL, *file = NULL;
-	jboolean is_native = false;
-	jclass class;
-	bool named = !(*jvmti)->GetMethodDeclaringClass(jvmti, method, &class) &&
-		     !(*jvmti)->GetClassSignature(jvmti, class, &class_signature, NULL) &&
-		     !(*jvmti)->GetMethodName(jvmti, method, &name, &signature, NULL) &&
-		     !(*jvmti)->IsMethodNative(jvmti, method, &is_native);
-
-	if (named) {
-		if ((*jvmti)->GetSourceFileName(jvmti, class, &file))
-			file = NULL;
-		out->class_name = add_string(builder, class_name_of(class_signature));
-		out->name = add_string(builder, name);
-		out->signature = add_string(builder, signature);
-		out->file = add_string(builder, file);
-		out->flags = is_native ? JOURNAL_NATIVE : 0;
-	}
-	release(jvmti, class_signature);
-	release(jvmti, name);
-	release(jvmti, signature);
-	release(jvmti, file);
-	return named;
-}
-
-/* Nothing is kept between events: a redefinition changes the lines that a jmethodID stands for. */
+/* Lines are never cached: a redefinition changes those that a jmethodID stands for. */
 static const struct line_table *add_method(struct builder *builder, jmethodID method)
 {
 	const struct line_table *known = (const void *)builder->line_tables.bytes;
@@ -115,7 +61,8 @@ static const struct line_table *add_method(struct builder *builder, jmethodID me
 		if (known[i].method == method)
 			return &known[i];
 	}
-	if (builder->code.method_count == UINT16_MAX || !name_method(builder, method, &named))
+	if (builder->code.method_count == UINT16_MAX ||
+	    !names_add(builder->jvmti, method, &builder->strings, &named))
 		return NULL;
 	struct line_table *table = buffer_extend(&builder->line_tables, sizeof(*table));
 
@@ -174,20 +121,47 @@ static uint32_t add_scope(struct builder *builder, uint32_t caller, jmethodID me
 	return builder->scope_slots[slot] = ++builder->code.scope_count;
 }
 
+/* The scope of the PC before that has the same outermost methods as @info, and their number. */
+static uint32_t shared_scope(const struct builder *builder, const PCStackInfo *info, jint *count)
+{
+	const struct journal_scope *scopes = (const void *)builder->scopes.bytes;
+	const PCStackInfo *last = builder->last_pc;
+	uint32_t scope = builder->last_scope;
+
+	*count = 0;
+	if (!last)
+		return 0;
+	jint a = info->numstackframes, b = last->numstackframes;
+
+	while (a && b && info->methods[a - 1] == last->methods[b - 1] &&
+	       info->bcis[a - 1] == last->bcis[b - 1]) {
+		a--;
+		b--;
+	}
+	*count = info->numstackframes - a;
+	while (b--)
+		scope = scopes[scope - 1].caller;
+	return scope;
+}
+
 static bool add_pc(struct builder *builder, const PCStackInfo *info)
 {
 	uint64_t offset = (uint64_t)info->pc - builder->code.begin;
-	struct journal_pc pc = { .offset = offset };
+	jint shared;
 
 	if (offset > builder->code.size || info->numstackframes <= 0)
 		return true;
-	for (jint depth = info->numstackframes - 1; depth >= 0; depth--) {
+	struct journal_pc pc = { offset, shared_scope(builder, info, &shared) };
+
+	for (jint depth = info->numstackframes - shared - 1; depth >= 0; depth--) {
 		pc.scope = add_scope(builder, pc.scope, info->methods[depth], info->bcis[depth]);
 		if (!pc.scope)
 			return false;
 	}
 	buffer_add(&builder->pcs, &pc, sizeof(pc));
 	builder->code.pc_count++;
+	builder->last_pc = info;
+	builder->last_scope = pc.scope;
 	return true;
 }
 
@@ -249,7 +223,7 @@ bool describe_stub(const char *name, const void *address, jint size, struct buff
 	cleanup(builder_free) struct builder builder = { 0 };
 
 	builder_start(&builder, JOURNAL_STUB, address, size);
-	struct journal_method method = { .name = add_string(&builder, name) };
+	struct journal_method method = { .name = strings_add(&builder.strings, name) };
 
 	buffer_add(&builder.methods, &method, sizeof(method));
 	builder.code.method_count = 1;

@@ -11,6 +11,7 @@
 #include "map_lines.h"
 
 #define COPY_SIZE (256 * KIB)
+#define CHECK_INTERVAL (20 * NS_PER_MS)
 #define RETRY_INTERVAL (5 * NS_PER_SECOND)
 
 enum {
@@ -41,6 +42,7 @@ static struct {
 	uint64_t live_bytes[FILE_COUNT];
 	uint64_t serial;
 	uint64_t next_compaction; /* the earliest time, after one has failed */
+	uint64_t next_check; /* of whether somebody has disturbed the files */
 	void *tree;
 	struct piece list;
 } output = { .list = { .previous = &output.list, .next = &output.list } };
@@ -195,13 +197,17 @@ static void close_output(void)
 	output.open = false;
 }
 
-static bool needs_compaction(void)
+static bool needs_compaction(uint64_t now)
 {
+	bool check_files = now >= output.next_check;
+
+	if (check_files)
+		output.next_check = now + CHECK_INTERVAL;
 	for (int file = 0; file < FILE_COUNT; file++) {
 		uint64_t live = output.live_bytes[file];
 
 		if (output.files[file].size - live > MAX(live, output.options.slack) + KIB ||
-		    file_is_disturbed(&output.files[file]))
+		    (check_files && file_is_disturbed(&output.files[file])))
 			return true;
 	}
 	return false;
@@ -209,7 +215,9 @@ static bool needs_compaction(void)
 
 static void compact_if_needed(void)
 {
-	if (!output.open || monotonic_ns() < output.next_compaction || !needs_compaction())
+	uint64_t now = monotonic_ns();
+
+	if (!output.open || now < output.next_compaction || !needs_compaction(now))
 		return;
 	for (int file = 0; file < FILE_COUNT; file++) {
 		const struct file *old = &output.files[file];
@@ -226,7 +234,7 @@ static void compact_if_needed(void)
 			return;
 		}
 		if (failure) {
-			output.next_compaction = monotonic_ns() + RETRY_INTERVAL;
+			output.next_compaction = now + RETRY_INTERVAL;
 			return;
 		}
 	}

@@ -4,10 +4,16 @@
 
 #include "format/destination.h"
 #include "format/folded.h"
+#include "format/html.h"
+#include "format/pprof.h"
+#include "format/svg.h"
 
 /* The first is the default. */
 static const struct output_format formats[] = {
 	{ "folded", { ".folded", ".collapsed", ".txt" }, folded_write, true },
+	{ "html", { ".html", ".htm" }, html_write, true },
+	{ "svg", { ".svg" }, svg_write, true },
+	{ "pprof", { ".pb.gz", ".pprof" }, pprof_write, false },
 };
 
 static bool has_extension(const char *path, const char *extension)

@@ -23,3 +23,6 @@ struct pprof_bytes pprof_encode(const struct profile *profile);
 
 /* Reads untrusted bytes, gzipped or not, from any tool. The caller owns *@out. */
 int pprof_decode(const void *bytes, size_t size, struct profile **out, struct error *err);
+
+/* Of the private fields. It grows when a change would mislead an older reader. */
+#define PPROF_RUN_VERSION 1

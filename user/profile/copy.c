@@ -24,7 +24,7 @@ void copier_finish(struct copier *copier)
 	vec_free(&copier->path);
 }
 
-static frame_id copy_frame(struct copier *copier, frame_id frame)
+frame_id copier_frame(struct copier *copier, frame_id frame)
 {
 	frame_id *known = &copier->frames[frame];
 
@@ -47,7 +47,7 @@ stack_id copier_stack(struct copier *copier, stack_id root, stack_id stack)
 
 	while (copier->path.count) {
 		stack = copier->path.items[--copier->path.count];
-		frame_id frame = copy_frame(copier, profile_stack(copier->from, stack).frame);
+		frame_id frame = copier_frame(copier, profile_stack(copier->from, stack).frame);
 
 		if (frame)
 			copy = profile_extend_stack(copier->into, copy, frame);
@@ -167,18 +167,45 @@ struct profile *profile_part(const struct profile *profile, size_t index, size_t
 	return part;
 }
 
-static int check_units(const struct profile *into, const struct profile *from, struct error *err)
+static void add_totals(const struct profile *profile, event_id event, __int128_t totals[2])
+{
+	size_t count;
+	const struct profile_entry *entries = profile_entries(profile, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		if (entries[i].event == event) {
+			totals[0] += entries[i].count;
+			totals[1] += entries[i].weight;
+		}
+	}
+}
+
+static int check_events(const struct profile *into, const struct profile *from, struct error *err)
 {
 	for (event_id event = 0; event < profile_event_count(from); event++) {
 		const struct profile_event *added = profile_event(from, event);
-		int known = profile_find_event(into, added->name);
+		int index = profile_find_event(into, added->name);
+		if (index < 0)
+			continue;
 
-		if (known >= 0 && strcmp(profile_event(into, known)->unit, added->unit) != 0)
+		const struct profile_event *known = profile_event(into, index);
+		bool same_weight = strcmp(known->unit, added->unit) == 0;
+
+		if (!same_weight || known->shows_weight != added->shows_weight)
 			return error_set(
 				err, -EINVAL,
 				"cannot merge %s in %s with %s in %s: report them separately",
-				added->name, added->unit, added->name,
-				profile_event(into, known)->unit);
+				added->name, same_weight ? profile_value_unit(added) : added->unit,
+				known->name, same_weight ? profile_value_unit(known) : known->unit);
+
+		__int128_t totals[2] = { 0 };
+
+		add_totals(into, index, totals);
+		add_totals(from, event, totals);
+		if (MAX(totals[0], totals[1]) > PROFILE_MAX_TOTAL)
+			return error_set(err, -EOVERFLOW,
+					 "the total of %s would pass 2^62: report fewer files",
+					 added->name);
 	}
 	return 0;
 }
@@ -228,7 +255,7 @@ static void merge_info(struct profile *into, const struct profile *from)
 
 int profile_merge(struct profile *into, const struct profile *from, struct error *err)
 {
-	int rc = check_units(into, from, err);
+	int rc = check_events(into, from, err);
 	if (rc < 0)
 		return rc;
 

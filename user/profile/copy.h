@@ -21,6 +21,7 @@ struct copier {
 struct copier copier_start(struct profile *into, const struct profile *from);
 void copier_finish(struct copier *copier);
 
+frame_id copier_frame(struct copier *copier, frame_id frame);
 /* The copy of @stack, hung under @root, which is a stack of @into. */
 stack_id copier_stack(struct copier *copier, stack_id root, stack_id stack);
 labels_id copier_labels(struct copier *copier, labels_id labels);

@@ -11,6 +11,7 @@ typedef uint32_t string_id; /* 0 is "" */
 typedef uint32_t binary_id;
 typedef uint32_t frame_id;
 
+/* Files store these numbers, and those of the flags. */
 enum frame_kind {
 	FRAME_OTHER, /* read from a file that does not tell */
 	FRAME_INTERPRETED,

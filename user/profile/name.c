@@ -88,6 +88,10 @@ static void append_frame(struct name *name, const struct frames *frames, const s
 		append(name, "[incomplete: ");
 		append(name, *text ? text : "unknown");
 		append(name, "]");
+	} else if (frame->kind >= FRAME_THREAD && options->without_ids && strchr(text, ' ') &&
+		   frame->flags & FRAME_VERBATIM) {
+		append_bytes(name, text, strrchr(text, ' ') - text);
+		append(name, "]");
 	} else if (frame->kind == FRAME_CLASS) {
 		text = *class_name ? class_name : text;
 		append_class(name, text, strlen(text), options->simple, true);
@@ -135,4 +139,24 @@ size_t frame_name(const struct frames *frames, frame_id id, const struct view_op
 		return stpcpy(name + length, frame_kind_suffix(frame.kind)) - name;
 	name[length] = '\0';
 	return length;
+}
+
+bool owner_name(const struct profile *profile, labels_id labels, enum frame_kind kind,
+		const struct view_options *options, char name[static FRAME_NAME_SIZE])
+{
+	const char *id_key = kind == FRAME_THREAD ? LABEL_TID : LABEL_PID;
+	const char *name_key = kind == FRAME_THREAD ? LABEL_THREAD : LABEL_PROCESS;
+	const char *id = profile_label(profile, labels, id_key);
+	const char *owner = profile_label(profile, labels, name_key);
+
+	if (!id && !owner)
+		return false;
+	if (!id || options->without_ids)
+		snprintf(name, FRAME_NAME_SIZE, "[%s]", owner && *owner ? owner : name_key);
+	else if (owner && *owner)
+		snprintf(name, FRAME_NAME_SIZE, "[%.1024s %s=%.32s]", owner, id_key, id);
+	else
+		snprintf(name, FRAME_NAME_SIZE, "[%s=%s]", id_key, id);
+	name[text_clean(name, strlen(name))] = '\0';
+	return true;
 }

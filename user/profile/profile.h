@@ -79,7 +79,7 @@ void profile_clear_samples(struct profile *profile);
 
 /*
  * Adds all of @from, copying only the frames that it uses. Timelines are aligned by start time.
- * Fails, changing nothing, if an event's units differ.
+ * Fails, changing nothing, if an event's units differ or its total would pass PROFILE_MAX_TOTAL.
  */
 int profile_merge(struct profile *into, const struct profile *from, struct error *err);
 
@@ -118,5 +118,9 @@ int64_t profile_value(const struct profile *profile, const struct profile_entry 
 int64_t profile_total(const struct profile *profile, event_id event);
 /* The unit of those values: "samples", or that of the weight. */
 const char *profile_value_unit(const struct profile_event *event);
+
+/* Readers refuse a file that goes past these. */
+#define PROFILE_MAX_MEMORY (2048 * MIB)
+#define PROFILE_MAX_TOTAL (INT64_MAX / 2) /* of an event's counts, or of its weights */
 
 size_t profile_memory(const struct profile *profile); /* bytes held, frames included */

@@ -1,7 +1,5 @@
 #include "profile/view.h"
 
-#include <stdio.h>
-
 #include "profile/copy.h"
 
 enum match {
@@ -142,21 +140,11 @@ static frame_id translate_frame(void *view, frame_id frame)
 
 static void extend_root(struct view *view, labels_id labels, enum frame_kind kind)
 {
-	const char *id_key = kind == FRAME_THREAD ? LABEL_TID : LABEL_PID;
-	const char *name_key = kind == FRAME_THREAD ? LABEL_THREAD : LABEL_PROCESS;
-	const char *id = profile_label(view->profile, labels, id_key);
-	const char *owner = profile_label(view->profile, labels, name_key);
 	struct root *root = &view->roots[labels];
 	char name[FRAME_NAME_SIZE];
 
-	if (!id && !owner)
+	if (!owner_name(view->profile, labels, kind, view->options, name))
 		return;
-	if (!id || view->options->without_ids)
-		snprintf(name, sizeof(name), "[%s]", owner ? owner : name_key);
-	else if (owner && *owner)
-		snprintf(name, sizeof(name), "[%.1024s %s=%.32s]", owner, id_key, id);
-	else
-		snprintf(name, sizeof(name), "[%s=%s]", id_key, id);
 	root->match |= match_name(view->options, name);
 	root->stack =
 		profile_extend_stack(view->copier.into, root->stack, named_frame(view, name, kind));

@@ -39,6 +39,13 @@ void view_options_free(struct view_options *options); /* frees the patterns */
 size_t frame_name(const struct frames *frames, frame_id id, const struct view_options *options,
 		  char name[static FRAME_NAME_SIZE]);
 
+/* The same for the FRAME_THREAD or FRAME_PROCESS that @labels describe; false if they do not. */
+bool owner_name(const struct profile *profile, labels_id labels, enum frame_kind kind,
+		const struct view_options *options, char name[static FRAME_NAME_SIZE]);
+
+/* The inverse of frame_name(), as far as the text tells: a frame that prints as @text. */
+struct frame frame_parse(struct frames *frames, const char *text, size_t length);
+
 bool frame_kind_is_java(enum frame_kind kind);
 /* "_[j]", or "" for a kind that has none. */
 const char *frame_kind_suffix(enum frame_kind kind);

@@ -1,0 +1,230 @@
+/* jprof report: merges, filters, converts and compares saved profiles. */
+#include "base/log.h"
+#include "cli/command.h"
+#include "cli/usage.h"
+#include "cli/view_options.h"
+#include "format/destination.h"
+#include "format/input.h"
+#include "format/merger.h"
+#include "format/summary.h"
+
+enum {
+	OPTION_BASE = 0x100,
+	OPTION_TOP,
+};
+
+typedef VEC(const char *) path_list;
+
+struct report {
+	struct view_arguments view;
+	path_list inputs;
+	path_list bases;
+	size_t rows; /* 0: the table was not asked for */
+	int stdin_uses;
+};
+
+static const struct argp_option option_table[] = {
+	{ "base", OPTION_BASE, "FILE", 0, "Show what changed since this profile. Repeatable", 0 },
+	{ "event", 'e', "EVENT", 0, "The event to show, of a file that has several", 0 },
+	{ "top", OPTION_TOP, "N", 0, "Print the N hottest methods, even to a pipe", 0 },
+	{ 0 },
+};
+
+static void add_path(struct report *report, path_list *paths, const char *path)
+{
+	if (strcmp(path, "-") == 0 && report->stdin_uses++)
+		usage_error("standard input can be read only once: name a file for the other");
+	vec_push(paths, path);
+}
+
+static void check_arguments(struct report *report)
+{
+	if (!report->inputs.count && isatty(STDIN_FILENO))
+		usage_error("no profile to read: name a folded or pprof file, or pipe one in");
+	if (!report->inputs.count)
+		add_path(report, &report->inputs, "-");
+	for (size_t i = 0; i < report->view.outputs.count; i++) {
+		const char *path = report->view.outputs.items[i];
+		struct error err;
+		const struct output_format *format = output_format_of(path, &err);
+
+		if (format && report->bases.count && !format->shows_diff)
+			usage_error("%s cannot hold a comparison: with --base write .html, .svg or "
+				    ".folded",
+				    path);
+		if (report->rows && strcmp(path, "-") == 0)
+			usage_error("--top and -o - both need standard output: choose one");
+	}
+	report->view.options.without_ids = report->bases.count > 0;
+}
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+	struct report *report = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &report->view;
+		return 0;
+	case ARGP_KEY_ARG:
+		add_path(report, &report->inputs, value);
+		return 0;
+	case OPTION_BASE:
+		add_path(report, &report->bases, value);
+		return 0;
+	case 'e':
+		report->view.options.event = value;
+		return 0;
+	case OPTION_TOP:
+		report->rows = usage_number("--top", value, 1, UINT32_MAX);
+		return 0;
+	case ARGP_KEY_END:
+		check_arguments(report);
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static const struct argp report_argp = {
+	.options = option_table,
+	.parser = parse_option,
+	.args_doc = "[FILE...]",
+	.doc = "Merge, filter, convert or compare folded and pprof files, from jprof or other "
+	       "tools. "
+	       "With no FILE, or -, read standard input. With no -o, print the hottest methods to "
+	       "a terminal, and folded stacks to a pipe.\v"
+	       "Examples:\n"
+	       "  jprof report app.pb.gz                      the hottest methods\n"
+	       "  jprof report *.folded -o all.html           merge into a flame graph\n"
+	       "  jprof report app.pb.gz --include HashMap -o maps.svg\n"
+	       "  jprof report new.pb.gz --base old.pb.gz -o diff.html",
+	.children = (const struct argp_child[]){ { .argp = &view_argp }, { 0 } },
+};
+
+static int load(const struct report *report, const path_list *paths, struct profile **out,
+		struct error *err)
+{
+	cleanup(merger_free) struct merger merger = { .event = report->view.options.event };
+
+	for (size_t i = 0; i < paths->count; i++) {
+		struct profile *profile;
+		int rc = input_read(paths->items[i], &profile, err);
+
+		if (rc == 0)
+			rc = merger_add(&merger, profile, input_name(paths->items[i]), err);
+		if (rc < 0)
+			return rc;
+	}
+	return merger_finish(&merger, out, err);
+}
+
+static bool shows_nothing(const struct profile *profile, const struct view_options *options)
+{
+	bool filters = options->include.count || options->exclude.count;
+	cleanup(profile_freep) struct profile *kept =
+		filters ? profile_filter(profile, options) : NULL;
+
+	return profile_total(kept ? kept : profile, view_event(profile, options)) == 0;
+}
+
+static void explain(const struct profile *profile, const char *what,
+		    const struct view_options *options)
+{
+	event_id event = view_event(profile, options);
+
+	if (!profile_total(profile, event))
+		log_warning("the %s is empty: its input has no samples", what);
+	else if (shows_nothing(profile, options))
+		log_warning("the %s is empty: no stack passes --include and --exclude", what);
+}
+
+static void mention_other_events(const struct profile *profile)
+{
+	char others[256] = "";
+
+	for (event_id event = 1; event < profile_event_count(profile); event++)
+		snprintf(others + strlen(others), sizeof(others) - strlen(others), "%s%s",
+			 event > 1 ? ", " : "", profile_event(profile, event)->name);
+	if (*others)
+		log_info("showing %s; -e chooses another event: %s",
+			 profile_event(profile, 0)->name, others);
+}
+
+static bool writes_to_stream(const struct report *report)
+{
+	for (size_t i = 0; i < report->view.outputs.count; i++) {
+		if (destination_is_stream(report->view.outputs.items[i]))
+			return true;
+	}
+	return false;
+}
+
+static int present(struct report *report, const struct profile *profile, const struct profile *base)
+{
+	struct view_options *options = &report->view.options;
+	const struct output_request request = { profile, base, options };
+	bool terminal = isatty(STDOUT_FILENO);
+
+	if (!options->event)
+		mention_other_events(profile);
+	/* The base may list its events in another order. */
+	options->event = profile_event(profile, view_event(profile, options))->name;
+	explain(profile, "profile", options);
+	if (base)
+		explain(base, "base", options);
+	if (!report->view.outputs.count && !terminal && !report->rows)
+		vec_push(&report->view.outputs, "-");
+
+	int status = view_arguments_write(&report->view, profile, base);
+	bool talks = terminal && !writes_to_stream(report);
+
+	if (report->rows || talks)
+		summary_print(stdout, &request, report->rows ? report->rows : SUMMARY_ROWS);
+	if (fflush(stdout) != 0 || ferror(stdout)) {
+		log_error("cannot write to standard output: %m");
+		return STATUS_FAILURE;
+	}
+	for (size_t i = 0; talks && status == STATUS_OK && i < report->view.outputs.count; i++)
+		log_info("wrote %s", report->view.outputs.items[i]);
+	return status;
+}
+
+static void report_free(struct report *report)
+{
+	view_arguments_free(&report->view);
+	vec_free(&report->inputs);
+	vec_free(&report->bases);
+}
+
+static int run_report(int argc, char **argv)
+{
+	cleanup(report_free) struct report report = { 0 };
+	cleanup(profile_freep) struct profile *profile = NULL;
+	cleanup(profile_freep) struct profile *base = NULL;
+	struct error err;
+
+	usage_parse("report", &report_argp, argc, argv, &report);
+
+	int status = view_arguments_check(&report.view);
+	if (status != STATUS_OK)
+		return status;
+
+	int rc = load(&report, &report.inputs, &profile, &err);
+	if (rc == 0 && report.bases.count)
+		rc = load(&report, &report.bases, &base, &err);
+	if (rc == 0 && base)
+		rc = check_comparable(profile, base, report.view.options.event, &err);
+	if (rc < 0) {
+		log_error("%s", err.message);
+		return STATUS_FAILURE;
+	}
+	return present(&report, profile, base);
+}
+
+static const struct command command = {
+	.name = "report",
+	.summary = "Merge, filter, convert or compare saved profiles",
+	.run = run_report,
+};
+REGISTER_COMMAND(command);

@@ -42,7 +42,7 @@ def main() -> int:
             warmup=options.warmup,
         )
         print(f"{jdk}: {tally.report(options.show, options.frames)}", flush=True)
-        met &= tally.right >= 0.999 * tally.samples and tally.wrong <= 0.0002 * tally.samples
+        met &= tally.meets()
     return 0 if met else 1
 
 

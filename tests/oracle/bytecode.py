@@ -88,6 +88,8 @@ class Bytecode:
             # Status 1 only says that some class was not found.
             done = subprocess.run([*javap, *names], capture_output=True, text=True, check=False)
             self.classes = parse_javap(done.stdout)
+            if not self.classes:
+                raise RuntimeError(f"javap found no class to check against: {done.stderr}")
 
     def _may_inherit(self, holder: str | None, ancestor: str) -> bool:
         while holder in self.classes and holder != ancestor:
@@ -103,32 +105,29 @@ class Bytecode:
             return call.holder == callee.holder
         return call.opcode != "static" or self._may_inherit(call.holder, callee.holder)
 
-    def can_judge(self, caller: JavaFrame) -> bool:
-        """Not a class made at run time, and not a call through native code or the JVM."""
-        return (
-            caller.holder in self.classes
-            and not caller.natives
-            and not INDIRECT.fullmatch(caller.name)
-        )
-
-    def _judge(self, caller: JavaFrame, callee: JavaFrame) -> Fault | None:
-        overloads = self.classes[caller.holder].overloads.get(caller.method)
+    def _judge(self, frame: JavaFrame, callee: JavaFrame | None) -> Fault | None:
+        overloads = self.classes[frame.holder].overloads.get(frame.method)
         if not overloads:
-            return Fault("no such method", caller.name)
-        calls = (call for method in overloads for call in method.calls_on(caller.line))
-        if any(self._reaches(call, callee) for call in calls):
+            return Fault("no such method", frame.name)
+        if frame.line and not any(frame.line in method.lines.values() for method in overloads):
+            return Fault("line outside its method", str(frame))
+        calls = (call for method in overloads for call in method.calls_on(frame.line))
+        if callee is None or any(self._reaches(call, callee) for call in calls):
             return None
-        kind = "call not in the bytecode" if caller.line else "caller without a line"
-        return Fault(kind, f"{caller} -> {callee.name}")
+        kind = "call not in the bytecode" if frame.line else "caller without a line"
+        return Fault(kind, f"{frame} -> {callee.name}")
 
-    def check_call(self, caller: JavaFrame, callee: JavaFrame) -> Fault | None:
-        if not self.can_judge(caller):
+    def check_frame(self, frame: JavaFrame, callee: JavaFrame | None) -> Fault | None:
+        if frame.holder not in self.classes or INDIRECT.fullmatch(frame.name):
             return None
-        key = (caller.name, caller.line, callee.name)
+        # The bytecode does not say what native code, or the JVM, calls.
+        callee = None if frame.natives else callee
+        key = (frame.name, frame.line, callee.name if callee else "")
         if key not in self._verdicts:
-            self._verdicts[key] = self._judge(caller, callee)
+            self._verdicts[key] = self._judge(frame, callee)
         return self._verdicts[key]
 
     def check(self, stack: Stack) -> Fault | None:
-        calls = itertools.pairwise(java_frames(stack))
-        return next(filter(None, itertools.starmap(self.check_call, calls)), None)
+        frames = java_frames(stack)
+        pairs = itertools.zip_longest(frames, frames[1:])
+        return next(filter(None, itertools.starmap(self.check_frame, pairs)), None)

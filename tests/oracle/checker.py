@@ -45,7 +45,7 @@ class Checker:
             yield from self._generated_faults(frame, above)
         elif NOT_GENERATED.fullmatch(frame.name) is None:
             yield Fault("method that no worker runs", frame.name)
-        elif above and (fault := self.bytecode.check_call(frame, above[0])):
+        elif fault := self.bytecode.check_frame(frame, above[0] if above else None):
             yield fault
 
     def _c_faults(self, frame: JavaFrame, above: list[JavaFrame]) -> Iterator[Fault]:

@@ -1,5 +1,6 @@
 """Reads stacks that jprof wrote with FLAGS."""
 
+import functools
 import re
 from dataclasses import dataclass, field
 
@@ -30,6 +31,7 @@ class JavaFrame:
         return f"{self.name}:{self.line or '?'}"
 
 
+@functools.lru_cache(maxsize=4)
 def java_frames(stack: Stack) -> list[JavaFrame]:
     """From root to leaf, without what launched the thread and without the kernel."""
     frames: list[JavaFrame] = []

@@ -1,11 +1,22 @@
 """Counts samples as right, wrong or incomplete."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable
 
 from harness import Folded, Stack, incomplete_reason
 
 from .frames import Fault, java_frames
+
+# The targets, as shares of all samples.
+RIGHT = 0.999
+WRONG = 0.0002
+
+
+def plausible(count: int, samples: int, rate: float) -> bool:
+    """Whether a true rate of at most `rate` explains the count: for a test that never flakes."""
+    expected = samples * rate
+    return count <= expected + 5 * math.sqrt(expected) + (3 if rate else 0)
 
 
 class Tally:
@@ -31,6 +42,16 @@ class Tally:
                 leaf = java_frames(stack)[-1:]
                 if leaf and leaf[0].line is None and not leaf[0].natives:
                     self.without_line += count
+
+    def meets(self, right: float = RIGHT, wrong: float = WRONG) -> bool:
+        """The shares as they were measured."""
+        return self.right >= right * self.samples > 0 and self.wrong <= wrong * self.samples
+
+    def require(self, right: float = RIGHT, wrong: float = WRONG) -> None:
+        """Fails a test unless chance explains any shortfall."""
+        few_missed = plausible(self.samples - self.right, self.samples, 1 - right)
+        if not (self.samples and few_missed and plausible(self.wrong, self.samples, wrong)):
+            raise AssertionError(self.report())
 
     def summary(self) -> str:
         whole = self.samples or 1

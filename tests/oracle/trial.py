@@ -1,6 +1,5 @@
 """Profiles a program and judges the samples."""
 
-import re
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,9 +13,9 @@ from .checker import Checker
 from .frames import FLAGS
 from .generator import generate
 from .program import Program
+from .sampling import sample
 from .tally import Tally
 
-RATE = 2999
 # Two workers, so that locks are contended.
 WORKERS = 2
 
@@ -53,13 +52,7 @@ def run_generated(
     program = generate(seed)
     with start_program(program, jdk, ["-Xmx256m", *jvm_flags]) as jvm:
         time.sleep(warmup)
-        tids = "|".join(re.findall(r"^tid=(\d+)", jvm.output, re.M))
-        worker = rf" tid=({tids})\]"
-        seconds = round(min(max(samples / RATE, 1), 10), 1)
-        flags = ["-p", jvm.pid, "-d", seconds, "-F", RATE, "--threads", *FLAGS, *jprof_flags]
-        stacks = profile_until(lambda all: all.matching(worker).total() >= samples, *flags)
-        assert jvm.alive(), jvm.output
-    stacks = stacks.matching(worker)
+        stacks = sample(jvm, samples, *FLAGS, *jprof_flags)
     return Tally(stacks, checker_for(program, jdk, stacks).check)
 
 
@@ -81,5 +74,5 @@ def run_workload(
     with start_workload(name, jdk, flags=jvm_flags) as jvm:
         time.sleep(warmup)
         flags = ["-p", jvm.pid, "-d", 3, "-F", 1999, *FLAGS, *jprof_flags]
-        stacks = profile_until(lambda all: all.total() >= samples, *flags)
+        stacks = profile_until(lambda taken: taken.total() >= samples, *flags)
     return judge_workload(name, jdk, stacks)

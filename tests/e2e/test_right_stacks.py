@@ -1,0 +1,76 @@
+"""Every sample, against what the program can really do."""
+
+import pytest
+
+from harness import compile_java, find_jdk, java_command, profile
+from oracle import scenarios
+from oracle.bytecode import Bytecode
+from oracle.frames import FLAGS
+from oracle.settings import Setting
+from oracle.tally import Tally, plausible
+from oracle.trial import run_generated, run_workload
+
+# Each value of each setting appears; `make bench ONLY=oracle` has every pair of them.
+SETTINGS = [
+    Setting(8, "Serial", "Xint", frame_pointer=True),
+    Setting(11, "Parallel", "C1", "agent"),
+    Setting(17, "Shenandoah", "C2", "agentpath"),
+    Setting(21, "Z", "tiered", "agent", frame_pointer=True),
+    Setting(25, "G1", "Xint", compact_headers=True),
+]
+
+
+def test_generated_program_on_a_stock_jvm(jdk):
+    tally = run_generated(jdk, samples=6000)
+    tally.require()
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize("setting", SETTINGS, ids=str)
+def test_generated_program_with_flags(setting):
+    setting.run(find_jdk(setting.major), seed=2, samples=5000).require()
+
+
+@pytest.mark.parametrize(
+    ("name", "major"),
+    [pytest.param("javac", 21, marks=pytest.mark.sanitize), ("h2", 17), ("tomcat", 25)],
+)
+def test_real_program_is_complete_and_fits_its_bytecode(name, major):
+    tally = run_workload(name, find_jdk(major), samples=4000)
+    assert plausible(tally.incomplete, tally.samples, 0.001), tally.report()
+    assert plausible(tally.wrong, tally.samples, 0.001), tally.report()
+
+
+def test_start_up_and_shutdown(jdk):
+    stacks = profile("-F", 4999, *FLAGS, "--", *java_command(jdk, "BriefLife")).stacks
+    for landmark in ["JNI_CreateJavaVM", r"BriefLife\.main", r"BriefLife\.farewell"]:
+        assert stacks.matching(landmark), stacks.describe()
+    Tally(stacks, Bytecode(jdk, stacks, [compile_java("BriefLife")]).check).require()
+
+
+@pytest.mark.jdks(since=21)
+def test_virtual_threads_are_whole(jdk):
+    scenarios.virtual_threads(jdk, 4000).require(right=0.95, wrong=0)
+
+
+def test_storm_of_deoptimisation_and_redefinition(jdk):
+    scenarios.storm(jdk, 3000).require(right=0.9, wrong=0)
+
+
+CHURN = [(8, "live"), (17, "live"), (25, "live"), (11, "agent"), (21, "agent")]
+
+
+@pytest.mark.parametrize(("major", "code_map"), CHURN)
+def test_unloaded_classes_keep_their_names(major, code_map):
+    tally, named = scenarios.class_churn(find_jdk(major), 3000, code_map, delayed=False)
+    # A loaded machine delays jprof too, and then marking a frame is the right thing to do.
+    tally.require(right=0.8, wrong=0)
+    assert named > 0.3, tally.report()
+
+
+@pytest.mark.parametrize(
+    ("major", "code_map"), [*CHURN, pytest.param(21, "live", marks=pytest.mark.sanitize)]
+)
+def test_a_late_walk_never_names_the_next_occupant(major, code_map):
+    tally, _ = scenarios.class_churn(find_jdk(major), 300, code_map, delayed=True)
+    tally.require(right=0, wrong=0)

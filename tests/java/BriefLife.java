@@ -1,0 +1,17 @@
+/** Starts, works a little in main and in a shutdown hook, and ends. */
+public final class BriefLife {
+    public static void main(String[] args) {
+        Runtime.getRuntime().addShutdownHook(new Thread(BriefLife::farewell));
+        work();
+    }
+
+    static void farewell() {
+        work();
+    }
+
+    static void work() {
+        for (int i = 0; i < 10_000_000; i++) {
+            Subject.sink++;
+        }
+    }
+}

@@ -1,0 +1,167 @@
+"""Programs of tests/java with a known answer, for both the tests and the benchmarks."""
+
+import itertools
+import re
+import signal
+import time
+import zipfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from harness import (
+    Folded,
+    Jdk,
+    Process,
+    Profiler,
+    Stack,
+    compile_java,
+    incomplete_reason,
+    start_java,
+)
+from harness.compile import JAVA_SOURCES, cached
+
+from .bytecode import Bytecode
+from .frames import FLAGS, Fault, java_frames
+from .sampling import of_threads, sample, subjects
+from .tally import Tally
+
+EXACT = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints"]
+
+
+def marked_line(program: str, comment: str) -> int:
+    """The number of the line that ends in this comment."""
+    lines = (JAVA_SOURCES / f"{program}.java").read_text().splitlines()
+    return next(i for i, text in enumerate(lines, 1) if text.endswith(f"// {comment}"))
+
+
+def _leaf_shares(stacks: Folded, leaves: dict[int, str]) -> dict[int, float]:
+    """For each true percentage, the one seen. Time in interrupts goes to the frame below."""
+    seen = Folded()
+    for stack, count in stacks.items():
+        seen[tuple(frame for frame in stack if not frame.endswith("_[k]"))[-1:]] += count
+    return {true: 100 * seen[(leaf,)] / seen.total() for true, leaf in leaves.items()}
+
+
+def self_time(jdk: Jdk, inlined: bool) -> dict[int, float]:
+    leaves = {50: "SelfTime.fifty", 30: "SelfTime.thirty", 20: "SelfTime.twenty"}
+    command = "inline" if inlined else "dontinline"
+    flags = [f"-XX:CompileCommand={command},{leaf}" for leaf in leaves.values()]
+    with start_java(jdk, "SelfTime", flags=flags + (EXACT if inlined else [])) as jvm:
+        return _leaf_shares(sample(jvm, 5000, rate=4999), leaves)
+
+
+def line_costs(jdk: Jdk) -> dict[int, float]:
+    lines = {cost: marked_line("LineCosts", f"{cost}%") for cost in (60, 30, 10)}
+    with start_java(jdk, "LineCosts", flags=["-Xint"]) as jvm:
+        stacks = sample(jvm, 5000, "--lines", rate=4999)
+    return _leaf_shares(stacks, {cost: f"LineCosts.run:{line}" for cost, line in lines.items()})
+
+
+def check_root(stack: Stack, root: str) -> Fault | None:
+    first = [frame.name for frame in java_frames(stack)[:1]]
+    if incomplete_reason(stack) is None and first != [root]:
+        return Fault("wrong root", "".join(first))
+    return None
+
+
+def check_virtual(stack: Stack) -> Fault | None:
+    names = [frame.name for frame in java_frames(stack)]
+    # One letter for each of the program's frames, in upper case for kind B.
+    ours = re.findall(r"VirtualDeep\.([tdw])(?:ask|escend|ork)([AB])", ";".join(names))
+    shape = "".join(letter.upper() if kind == "B" else letter for letter, kind in ours)
+    if shape not in (shape.lower(), shape.upper()):
+        return Fault("frames of two virtual threads", "")
+    complete = incomplete_reason(stack) is None
+    whole = r"(t(d{0,200}|d{200}w))?"
+    if not re.fullmatch(whole if complete else whole + "|d{0,200}w?", shape.lower()):
+        return Fault("frames lost or repeated", f"{shape.lower().count('d')} of descend")
+    if complete and "VirtualDeep.compute" in names and not shape:
+        return Fault("frames lost or repeated", "compute has no callers")
+    return check_root(stack, "java/util/concurrent/ForkJoinWorkerThread.run")
+
+
+def virtual_threads(jdk: Jdk, samples: int, flags: Sequence[str] = ()) -> Tally:
+    """The carriers' samples, but for those that are complete and only show the scheduler."""
+    with start_java(jdk, "VirtualDeep", flags=["-Xmx128m", *flags]) as jvm:
+        stacks = sample(jvm, samples, *FLAGS, threads=r"\[ForkJoinPool-.*\]")
+    stacks = stacks.matching(r"VirtualDeep|Continuation\.|\[incomplete")
+    bytecode = Bytecode(jdk, stacks, [compile_java("VirtualDeep")])
+    return Tally(stacks, lambda stack: check_virtual(stack) or bytecode.check(stack))
+
+
+def _storm_agent() -> Path:
+    def write(folder: Path) -> None:
+        with zipfile.ZipFile(folder / "agent.jar", "w") as jar:
+            jar.writestr("META-INF/MANIFEST.MF", manifest)
+
+    manifest = "Manifest-Version: 1.0\nPremain-Class: Storm\nCan-Redefine-Classes: true\n"
+    return cached("storm-agent", [manifest], write) / "agent.jar"
+
+
+def storm(jdk: Jdk, samples: int, *jprof_flags: object) -> Tally:
+    """Old and new versions share a stack, so each frame must fit one of the two."""
+    folders = [compile_java("Storm"), compile_java(JAVA_SOURCES / "redefined/StormVictim.java")]
+    files = [folder / "StormVictim.class" for folder in folders]
+    with start_java(jdk, "Storm", *files, flags=[f"-javaagent:{_storm_agent()}"]) as jvm:
+        jvm.expect("^redefined")
+        stacks = sample(jvm, samples, *FLAGS, *jprof_flags)
+    versions = [Bytecode(jdk, stacks, [folder, folders[0]]) for folder in folders]
+
+    def check(stack: Stack) -> Fault | None:
+        frames = java_frames(stack)
+        for frame, callee in itertools.zip_longest(frames, frames[1:]):
+            faults = [version.check_frame(frame, callee) for version in versions]
+            if all(faults):
+                return faults[0]
+        names = [frame.method for frame in frames]
+        depth, at_bottom = names.count("descend"), bool({"left", "right"} & set(names))
+        if depth > 12 or (depth < 12 and at_bottom and "work" in names):
+            return Fault("wrong recursion depth", f"{depth} frames, not 12")
+        return check_root(stack, "java/lang/Thread.run")
+
+    return Tally(stacks, check)
+
+
+def check_tenant(stack: Stack) -> Fault | None:
+    """An incomplete stack may keep only the last bits of the path, and those must agree too."""
+    names = [frame.name for frame in java_frames(stack)]
+    bits = "".join({"ClassChurn.zero": "0", "ClassChurn.one": "1"}.get(name, "") for name in names)
+    tenants = [name for name in names if name.startswith("Tenant") and "<" not in name]
+    numbers = {int(number) for name in tenants for number in re.findall(r"\d{4}", name)}
+    if len(numbers) > 1 or any(not f"{number:012b}".endswith(bits) for number in numbers):
+        return Fault("another occupant's name", f"path {bits}: {', '.join(tenants)}")
+    if tenants:
+        shape = re.sub(r"\d{4}", "", ";".join(names[-3:]))
+        legal = r"(.*ClassChurn\.visit;)?Tenant\.applyAsLong(;Tenant\.work)?|Tenant\.work"
+        linking = any(name.startswith("java/") for name in names)
+        short = incomplete_reason(stack) is None and len(bits) != 12
+        if short or not (linking or re.fullmatch(legal, shape)):
+            return Fault("tenant in the wrong place", shape)
+    return check_root(stack, "ClassChurn.main")
+
+
+def _sample_with_delays(jvm: Process, samples: int, *flags: object) -> Folded:
+    """jprof is stopped for a second at a time, and then walks samples of code long gone."""
+    stacks = Folded()
+    while stacks.total() < samples:
+        with Profiler("-p", jvm.pid, "-d", 2.5, "-F", 499, "--threads", *flags) as profiler:
+            time.sleep(0.3)
+            while profiler.alive():
+                profiler.signal(signal.SIGSTOP)
+                time.sleep(1)
+                profiler.signal(signal.SIGCONT)
+                time.sleep(0.3)
+            taken = of_threads(profiler.result().stacks, subjects(jvm))
+        assert taken, profiler.output
+        stacks.update(taken)
+    return stacks
+
+
+def class_churn(jdk: Jdk, samples: int, code_map: str, delayed: bool) -> tuple[Tally, float]:
+    """The tally, and the share of samples that name a tenant."""
+    flags = ["-XX:ReservedCodeCacheSize=4m", "-XX:+UseSerialGC", "-Xmx32m"]
+    with start_java(jdk, "ClassChurn", flags=flags) as jvm:
+        jvm.expect(r"^unloaded=[1-9]")
+        take = _sample_with_delays if delayed else sample
+        stacks = take(jvm, samples, *FLAGS, "--code-map", code_map)
+    return Tally(stacks, check_tenant), stacks.matching(r"Tenant\d{4}\.").total() / stacks.total()

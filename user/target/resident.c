@@ -1,0 +1,140 @@
+#include "target/resident.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sched.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+
+#include "base/alloc.h"
+#include "base/clock.h"
+#include "base/small_file.h"
+#include "base/text.h"
+
+int resident_open(pid_t pid, struct resident **out, struct error *err)
+{
+	cleanup(closep) int proc_fd = proc_open(pid, ".", O_RDONLY | O_DIRECTORY);
+	struct process_status status;
+
+	if (proc_fd < 0 || process_read_status(pid, &status) < 0)
+		return error_set(err, -ESRCH, "there is no process %d", pid);
+	struct root *root = root_of_process(pid);
+
+	if (!root)
+		return error_set(err, -errno, "cannot reach the files of process %d: %m", pid);
+	*out = xnew(struct resident);
+	**out = (struct resident){ .pid = pid,
+				   .own_pid = status.inner_pid,
+				   .uid = status.uid,
+				   .gid = status.gid,
+				   .proc_fd = take_fd(proc_fd),
+				   .start_ticks = status.start_ticks,
+				   .root = root };
+	return 0;
+}
+
+void resident_free(struct resident *resident)
+{
+	if (!resident)
+		return;
+	closep(&resident->proc_fd);
+	root_release(resident->root);
+	free(resident);
+}
+
+bool resident_status(const struct resident *resident, struct process_status *out)
+{
+	return process_read_status(resident->pid, out) == 0 &&
+	       out->start_ticks == resident->start_ticks && out->state != 'Z';
+}
+
+int64_t resident_clock_offset(const struct resident *resident)
+{
+	static const char key[] = "monotonic";
+	cleanup(freep) char *path = xasprintf("/proc/%d/timens_offsets", resident->pid);
+	char text[256], *rest;
+
+	if (small_file_read(path, text, sizeof(text)) < 0 || !text_starts_with(text, key))
+		return 0;
+	int64_t seconds = strtoll(text + strlen(key), &rest, 10);
+
+	return seconds * (int64_t)NS_PER_SECOND + strtoll(rest, NULL, 10);
+}
+
+time_t resident_start_time(const struct resident *resident)
+{
+	uint64_t since_boot = resident->start_ticks * (NS_PER_SECOND / sysconf(_SC_CLK_TCK));
+
+	return (clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME) + since_boot) / NS_PER_SECOND;
+}
+
+int resident_open_folder(const struct resident *resident, const char *path)
+{
+	return root_open_path(resident->root, path, O_DIRECTORY);
+}
+
+struct errand {
+	const struct resident *resident;
+	int (*enter)(const struct resident *resident);
+	int (*action)(void *);
+	void *context;
+	int result;
+};
+
+/*
+ * Raw system calls, which change only this thread; libc's change them all. The real and saved ids
+ * stay ours, so the user can neither signal nor trace the thread.
+ */
+static int become_user(const struct resident *resident)
+{
+	if (resident->uid == geteuid() && resident->gid == getegid())
+		return 0;
+	if (syscall(SYS_setgroups, 0, NULL) < 0 ||
+	    syscall(SYS_setresgid, -1, resident->gid, -1) < 0 ||
+	    syscall(SYS_setresuid, -1, resident->uid, -1) < 0)
+		return -errno;
+	return 0;
+}
+
+static int enter_mounts(const struct resident *resident)
+{
+	cleanup(closep) int mounts = openat(resident->proc_fd, "ns/mnt", O_RDONLY | O_CLOEXEC);
+
+	return mounts < 0 || unshare(CLONE_FS) < 0 || setns(mounts, CLONE_NEWNS) < 0 ? -errno : 0;
+}
+
+static void *errand_main(void *context)
+{
+	struct errand *errand = context;
+
+	errand->result = errand->enter(errand->resident);
+	if (errand->result == 0)
+		errand->result = errand->action(errand->context);
+	return NULL;
+}
+
+static int run_errand(struct errand errand)
+{
+	int dumpable = prctl(PR_GET_DUMPABLE);
+	pthread_t thread;
+	int failure = pthread_create(&thread, NULL, errand_main, &errand);
+
+	if (failure)
+		return -failure;
+	pthread_join(thread, NULL);
+	/* A change of user clears this for the whole process. */
+	if (dumpable == 1)
+		prctl(PR_SET_DUMPABLE, 1);
+	return errand.result;
+}
+
+int resident_act(const struct resident *resident, int (*action)(void *), void *context)
+{
+	return run_errand((struct errand){ resident, become_user, action, context, 0 });
+}
+
+int resident_act_on_mounts(const struct resident *resident, int (*action)(void *), void *context)
+{
+	return run_errand((struct errand){ resident, enter_mounts, action, context, 0 });
+}

@@ -1,0 +1,49 @@
+/*
+ * A live process as it sees itself: its own pid, its root folder and its user. For the few files
+ * that jprof shares with a target, in folders that the target controls.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "target/root.h"
+#include "target/status.h"
+
+struct resident {
+	pid_t pid; /* in our pid namespace */
+	pid_t own_pid; /* in its innermost one */
+	uid_t uid; /* effective, in our user namespace */
+	gid_t gid;
+	int proc_fd; /* its folder in /proc, which never comes to mean another process */
+	uint64_t start_ticks;
+	struct root *root;
+};
+
+/* The caller owns *@out. */
+int resident_open(pid_t pid, struct resident **out, struct error *err);
+void resident_free(struct resident *resident); /* accepts NULL */
+DEFINE_CLEANUP(struct resident *, resident_free)
+
+/* Returns false if it has exited. */
+bool resident_status(const struct resident *resident, struct process_status *out);
+
+/* What its time namespace adds to CLOCK_MONOTONIC, in nanoseconds. */
+int64_t resident_clock_offset(const struct resident *resident);
+
+/* When it started, in whole seconds of the wall clock, rounded down. */
+time_t resident_start_time(const struct resident *resident);
+
+/* An O_PATH descriptor, or -errno. Symbolic links cannot lead out of its root. */
+int resident_open_folder(const struct resident *resident, const char *path);
+
+/*
+ * Runs @action with the process's user and group, and returns its result or -errno. Whatever
+ * jprof creates for a target is created this way, so that no mount or link can borrow root's
+ * rights.
+ * @action has a thread of its own, which ends with it.
+ */
+int resident_act(const struct resident *resident, int (*action)(void *), void *context);
+
+/* Likewise, but with our own rights, in the process's mount namespace. */
+int resident_act_on_mounts(const struct resident *resident, int (*action)(void *), void *context);

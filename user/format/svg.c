@@ -98,16 +98,10 @@ static struct tint kind_tint(enum frame_kind kind, const char *name)
 static void print_text(FILE *out, const char *text, size_t length)
 {
 	for (const char *end = text + length; text < end; text++) {
-		/* XML has no way to write U+FFFE and U+FFFF. */
-		if (text_starts_with(text, "\xef\xbf\xbe") ||
-		    text_starts_with(text, "\xef\xbf\xbf")) {
-			fputc('?', out);
-			text += 2;
-		} else if (strchr("<>&", *text)) {
+		if (strchr("<>&", *text))
 			fprintf(out, "&#%d;", *text);
-		} else {
+		else
 			fputc(*text, out);
-		}
 	}
 }
 
@@ -312,8 +306,8 @@ int svg_write(FILE *out, const struct output_request *request, struct error *err
 		picture.event = profile_event(request->profile, flame.event)->name;
 		picture.unit = profile_value_unit(profile_event(request->profile, flame.event));
 	}
-	vec_for_each(box, &picture.boxes)
-		rows = MAX(rows, box->depth + 1);
+	for (size_t i = 0; i < picture.boxes.count; i++)
+		rows = MAX(rows, picture.boxes.items[i].depth + 1);
 	picture.graph_bottom = HEADER_HEIGHT + rows * ROW_HEIGHT;
 
 	print_header(&picture);

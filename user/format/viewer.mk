@@ -2,6 +2,7 @@
 
 BUILD_PACKAGES += zlib1g-dev
 TEST_PACKAGES += chromium chromium-driver python3-selenium fonts-liberation
+BENCH_PACKAGES += time libdevel-nytprof-perl
 LIBS += -lz -lm -lresolv
 GENERATED += $(BUILD)/gen/viewer_page.inc
 

@@ -1,7 +1,7 @@
 /** A button and a checklist for each label: process, thread, state and any other. */
 
 import { element, make, refill, span, withBar } from "./dom.js";
-import { groupFilters, usefulLabelKeys, withoutKey } from "./labels.js";
+import { STATE_LABEL, groupFilters, usefulLabelKeys, withoutKey } from "./labels.js";
 import { closePanel, openPanel } from "./menu.js";
 import { formatShare } from "./numbers.js";
 import { toggled } from "./state.js";
@@ -19,7 +19,7 @@ function checklist(app, key) {
   const values = app.model.weighLabel(key);
   const whole = values.reduce((sum, [, weight]) => sum + weight, 0);
   const list = make("div", { className: "choices" });
-  const input = make("input", { type: "text", placeholder: "Find; Enter selects all that are found", ariaLabel: `Find a ${key}` });
+  const input = make("input", { type: "text", placeholder: "Find (Enter picks all that match)", ariaLabel: `Find a ${key}` });
   const found = () => values.filter(([value]) => value.toLowerCase().includes(input.value.toLowerCase()));
   const choose = (/** @type {string[]} */ chosen) => {
     app.update({ label: [...withoutKey(app.state.label, key), ...chosen.map((value) => `${key}=${value}`)] });
@@ -66,6 +66,9 @@ export class LabelFilters {
 
   render() {
     const chosen = groupFilters(this.app.state.label);
-    for (const { key, button } of this.buttons) button.ariaPressed = String(chosen.has(key));
+    for (const { key, button } of this.buttons) {
+      button.ariaPressed = String(chosen.has(key));
+      button.hidden = key === STATE_LABEL && !this.app.model.threadStates.length;
+    }
   }
 }

@@ -132,8 +132,7 @@ export class Graph {
     const painter = new Painter(context, this.app.model);
     const end = Math.min(this.rows.length, (this.offset + this.height) / ROW_HEIGHT);
     for (let depth = Math.floor(this.offset / ROW_HEIGHT); depth < end; depth++) {
-      const y = this.rowTop(depth);
-      for (const cell of this.rows[depth]) painter.paintCell(cell, y);
+      painter.paintRow(this.rows[depth], this.rowTop(depth));
     }
   }
 

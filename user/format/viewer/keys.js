@@ -74,7 +74,8 @@ function commandFor(app, event) {
  * @param {KeyboardEvent} event
  */
 export function handleKey(app, event) {
-  const isTyping = event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement;
+  const isSelecting = event.target instanceof HTMLSelectElement && event.key.length > 1;
+  const isTyping = event.target instanceof HTMLInputElement || isSelecting;
   let command;
   if (element("help").hasAttribute("open")) return;
   if (event.key === "Escape") command = () => escape(app);

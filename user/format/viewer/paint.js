@@ -100,17 +100,31 @@ export class Painter {
   }
 
   /**
-   * @param {Cell} cell
+   * Matches go last, since the narrowest are widened over their neighbours.
+   * @param {Cell[]} row
    * @param {number} y
    */
-  paintCell(cell, y) {
+  paintRow(row, y) {
+    const matching = [];
+    for (const cell of row) {
+      if (cell.slivers ? this.hidesMatch(cell.slivers) : this.matches?.methods[cell.box.method]) matching.push(cell);
+      else this.paintCell(cell, y, false);
+    }
+    for (const cell of matching) this.paintCell(cell, y, true);
+  }
+
+  /**
+   * @param {Cell} cell
+   * @param {number} y
+   * @param {boolean} isMatch
+   */
+  paintCell(cell, y, isMatch) {
     const { context, matches } = this;
     const { box, slivers } = cell;
-    const isMatch = slivers ? this.hidesMatch(slivers) : matches?.methods[box.method];
     if (cell.width < 0.5 && !isMatch) return;
     const x = snap(cell.x);
     const gap = cell.width > 3 ? 1 : 0.5;
-    const width = Math.max(snap(cell.x + cell.width - gap) - x, 1 / devicePixelRatio);
+    const width = Math.max(snap(cell.x + cell.width - gap) - x, isMatch ? 2 : 1 / devicePixelRatio);
     const faded = box.depth < this.zoomDepth || matches || slivers;
 
     context.globalAlpha = faded && !isMatch ? 0.5 : 1;

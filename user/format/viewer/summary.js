@@ -51,7 +51,8 @@ export function renderSummary(app) {
   );
   const reset = make("button", { className: "link", id: "reset", title: "Key: R", onclick: () => app.reset() }, "Reset");
   element("amount").textContent = describeAmount(app.model);
-  refill(element("chips"), chips.length ? [...chips, reset] : []);
+  const hint = span("faint", element("time").hidden ? "" : "Drag over the timeline to see only those seconds");
+  refill(element("chips"), chips.length ? [...chips, reset] : [hint]);
 }
 
 /**

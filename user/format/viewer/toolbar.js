@@ -1,6 +1,7 @@
 /** The switches between events and views. */
 
 import { element, make } from "./dom.js";
+import { STATE_LABEL, withoutKey } from "./labels.js";
 import { colorScheme } from "./paint.js";
 
 /** @import { App } from "./main.js" */
@@ -15,7 +16,7 @@ export class Toolbar {
   constructor(app) {
     this.app = app;
     this.eventButtons = app.profile.events.map(({ name }) =>
-      make("button", { title: "Switch event (E)", onclick: () => app.update({ event: name }) }, name),
+      make("button", { title: "Switch event (E)", onclick: () => this.showEvent(name) }, name),
     );
     element("events").append(...this.eventButtons);
     element("events").hidden = this.eventButtons.length < 2;
@@ -29,6 +30,11 @@ export class Toolbar {
     element("theme").onclick = () => app.replace({ theme: document.documentElement.dataset.theme === "dark" ? "light" : "dark" });
     element("show-help").onclick = () => /** @type {HTMLDialogElement} */ (element("help")).showModal();
     element("help").onclick = () => /** @type {HTMLDialogElement} */ (element("help")).close();
+  }
+
+  /** @param {string} event Events differ in their thread states, so that filter does not carry over. */
+  showEvent(event) {
+    this.app.update({ event, label: withoutKey(this.app.state.label, STATE_LABEL) });
   }
 
   nextEvent() {

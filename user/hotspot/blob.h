@@ -1,0 +1,38 @@
+/* The blobs of the code cache, as they are at the moment of reading. */
+#pragma once
+
+#include "hotspot/jvm.h"
+
+struct address_range {
+	uint64_t begin, end;
+};
+
+struct blob {
+	uint64_t address; /* of its header */
+	struct address_range code;
+	uint64_t name; /* the address of a C string */
+	uint32_t frame_size; /* bytes, with the return address; 0: no fixed frame */
+	uint64_t frame_complete; /* the address from which the frame is built; 0: unknown */
+	bool is_nmethod;
+
+	/* The rest is for nmethods. */
+	uint64_t method; /* 0 once it is dead, up to JDK 19 */
+	int32_t compile_id;
+	uint8_t level; /* 0: a wrapper of a native method; 1 to 3: C1; 4: C2 */
+	bool is_osr;
+	uint64_t stubs, exception_handler, deopt_handler, deopt_mh_handler;
+	int32_t original_pc_offset; /* from SP, in a frame that returns to a deopt handler */
+	uint64_t oop_maps;
+	struct address_range pcs, scopes, metadata;
+};
+
+/* Reads the blob that holds @address. */
+must_check bool blob_find(const struct jvm *jvm, uint64_t address, struct blob *out);
+/* Whether @blob is still where it was read. Compile ids are never used twice. */
+bool blob_is_still_there(const struct jvm *jvm, const struct blob *blob, struct blob *now);
+must_check bool blob_read_name(const struct jvm *jvm, const struct blob *blob, char *out,
+			       size_t size);
+
+/* Visits every blob until @visit returns false. The JVM may change the cache meanwhile. */
+void blob_for_each(const struct jvm *jvm, bool (*visit)(void *context, const struct blob *blob),
+		   void *context);

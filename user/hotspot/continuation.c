@@ -1,0 +1,62 @@
+#include "hotspot/continuation.h"
+
+#include "base/alloc.h"
+#include "hotspot/blob.h"
+#include "hotspot/objects.h"
+#include "hotspot/x86_64_code.h"
+
+#define MAX_STUBS_SIZE (64 * KIB)
+
+static bool find_return_barrier(void *context, const struct blob *blob)
+{
+	struct jvm *jvm = context;
+	char name[64];
+
+	if (blob->is_nmethod)
+		return true;
+	if (!blob_read_name(jvm, blob, name, sizeof(name)) || !strstr(name, "continuation"))
+		return true;
+
+	size_t size = MIN(blob->code.end - blob->code.begin, MAX_STUBS_SIZE);
+	cleanup(freep) uint8_t *code = xmalloc(size);
+	size = memory_read_some(jvm->memory, blob->code.begin, code, size);
+	const uint8_t *barrier =
+		x86_find_return_barrier(code, size, &jvm->probe.continuation_entry);
+	if (barrier)
+		jvm->return_barrier = blob->code.begin + (barrier - code);
+	return !barrier;
+}
+
+void continuation_read_layout(struct jvm *jvm)
+{
+	if (!layout_has(jvm->layout.thread_virtual))
+		return;
+	blob_for_each(jvm, find_return_barrier, jvm);
+
+	const struct object_layout *objects = &jvm->objects;
+	uint64_t continuation = objects_find_boot_class(jvm, "jdk/internal/vm/Continuation");
+	uint64_t chunk = objects_find_boot_class(jvm, "jdk/internal/vm/StackChunk");
+	struct jvm_chunk_probe probe = {
+		.oop_base = objects->oop_base,
+		.bad_colors = objects->bad_colors,
+		.oop_size = objects->oop_size,
+		.oop_shift = objects->oop_shift,
+		.shifted_by_color = objects->shifted_by_color,
+		.entry_continuation = CONTINUATION_ENTRY_CONTINUATION,
+		.continuation_tail = objects_field_offset(jvm, continuation, "tail"),
+		.chunk_parent = objects_field_offset(jvm, chunk, "parent"),
+		.chunk_sp = objects_field_offset(jvm, chunk, "sp"),
+		.chunk_bottom = objects_field_offset(jvm, chunk, "bottom"),
+		/* The frames follow the fields. The lowest bit of an instance's size is a flag. */
+		.chunk_stack =
+			jvm_peek(jvm, chunk, jvm->layout.class_layout_helper, sizeof(int32_t)) &
+			~7U,
+	};
+	if (!probe.chunk_bottom) {
+		probe.chunk_arguments = objects_field_offset(jvm, chunk, "argsize");
+		probe.chunk_bottom =
+			probe.chunk_arguments ? objects_field_offset(jvm, chunk, "size") : 0;
+	}
+	if (probe.continuation_tail && probe.chunk_parent && probe.chunk_sp && probe.chunk_bottom)
+		jvm->probe.chunks = probe;
+}

@@ -1,0 +1,132 @@
+#include "hotspot/debug_info.h"
+
+#include "base/alloc.h"
+
+#define MAX_TABLE_SIZE (4 * MIB)
+
+struct record {
+	uint32_t pc_offset, scope_offset;
+};
+
+struct debug_info {
+	uint64_t code_begin;
+	struct record *records;
+	size_t record_count;
+	uint8_t *scopes, *metadata;
+	size_t scopes_size, metadata_size;
+	bool coarse;
+};
+
+DEFINE_CLEANUP(struct debug_info *, debug_info_free)
+
+static uint8_t *copy_range(const struct jvm *jvm, struct address_range range, size_t *size)
+{
+	*size = range.end - range.begin;
+	if (*size > MAX_TABLE_SIZE)
+		return NULL;
+	cleanup(freep) uint8_t *copy = xmalloc(*size);
+	return memory_read(jvm->memory, range.begin, copy, *size) ? take(copy) : NULL;
+}
+
+static bool read_records(const struct jvm *jvm, const struct blob *nmethod, struct debug_info *info)
+{
+	const struct layout *layout = &jvm->layout;
+	size_t size, step = layout->pc_desc_size;
+	cleanup(freep) uint8_t *table = copy_range(jvm, nmethod->pcs, &size);
+
+	if (!table)
+		return false;
+	info->records = xcalloc(size / step, sizeof(*info->records));
+	for (size_t at = 0; at + step <= size; at += step) {
+		const struct record record = {
+			.pc_offset = copied_field(table + at, step, layout->pc_desc_pc, 4),
+			.scope_offset = copied_field(table + at, step, layout->pc_desc_scope, 4),
+		};
+
+		/* The sentinels at both ends have no scope. */
+		if (record.scope_offset)
+			info->records[info->record_count++] = record;
+	}
+	return true;
+}
+
+struct debug_info *debug_info_read(const struct jvm *jvm, const struct blob *nmethod)
+{
+	cleanup(debug_info_freep) struct debug_info *info = xnew(struct debug_info);
+
+	info->code_begin = nmethod->code.begin;
+	info->scopes = copy_range(jvm, nmethod->scopes, &info->scopes_size);
+	info->metadata = copy_range(jvm, nmethod->metadata, &info->metadata_size);
+	if (!info->scopes || !info->metadata || !read_records(jvm, nmethod, info))
+		return NULL;
+	/* Each call and safepoint has an oop map; the records in between have none. */
+	info->coarse = info->record_count <=
+		       jvm_peek(jvm, nmethod->oop_maps, jvm->layout.oop_map_count, 4);
+	return take(info);
+}
+
+void debug_info_free(struct debug_info *info)
+{
+	if (!info)
+		return;
+	free(info->records);
+	free(info->scopes);
+	free(info->metadata);
+	free(info);
+}
+
+size_t debug_info_size(const struct debug_info *info)
+{
+	return sizeof(*info) + info->record_count * sizeof(*info->records) + info->scopes_size +
+	       info->metadata_size;
+}
+
+bool debug_info_is_coarse(const struct debug_info *info)
+{
+	return info->coarse;
+}
+
+size_t debug_info_count(const struct debug_info *info)
+{
+	return info->record_count;
+}
+
+uint64_t debug_info_address(const struct debug_info *info, size_t record)
+{
+	return info->code_begin + info->records[record].pc_offset;
+}
+
+size_t debug_info_search(const struct debug_info *info, uint64_t address)
+{
+	size_t low = 0, high = info->record_count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (debug_info_address(info, middle) < address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+size_t debug_info_scopes(const struct jvm *jvm, const struct debug_info *info, size_t record,
+			 struct scope_step *out, size_t max)
+{
+	size_t count = 0;
+
+	for (uint32_t offset = info->records[record].scope_offset; offset; count++) {
+		struct reader scope = reader_at(info->scopes, info->scopes_size, offset);
+
+		if (count == max)
+			return 0;
+		offset = jvm_read_number(jvm, &scope);
+		int64_t slot = (int64_t)jvm_read_number(jvm, &scope) - 1;
+		out[count].bci = (int32_t)(jvm_read_number(jvm, &scope) - 1);
+		out[count].method = copied_field(info->metadata, info->metadata_size, slot * 8, 8);
+		if (scope.failed || !out[count].method)
+			return 0;
+	}
+	return count;
+}

@@ -1,0 +1,30 @@
+/* A copy of the tables that map an nmethod's instructions to methods and bytecodes. */
+#pragma once
+
+#include "hotspot/blob.h"
+
+/* One method of an inlining chain. */
+struct scope_step {
+	uint64_t method;
+	int32_t bci; /* -1: the method's entry */
+};
+
+struct debug_info;
+
+/* NULL if they are unreadable or absurdly large. */
+struct debug_info *debug_info_read(const struct jvm *jvm, const struct blob *nmethod);
+void debug_info_free(struct debug_info *info); /* accepts NULL */
+size_t debug_info_size(const struct debug_info *info);
+
+/* Whether it describes only calls and safepoints, as it does without DebugNonSafepoints. */
+bool debug_info_is_coarse(const struct debug_info *info);
+
+/* Records are sorted by address. Each describes the code that ends at its address. */
+size_t debug_info_count(const struct debug_info *info);
+uint64_t debug_info_address(const struct debug_info *info, size_t record);
+/* The first record at or after @address; the count if there is none. */
+size_t debug_info_search(const struct debug_info *info, uint64_t address);
+
+/* Decodes a record's chain, innermost first. Returns its length: 0 if it is corrupt or too long. */
+size_t debug_info_scopes(const struct jvm *jvm, const struct debug_info *info, size_t record,
+			 struct scope_step *out, size_t max);

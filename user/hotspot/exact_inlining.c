@@ -1,0 +1,39 @@
+#include "hotspot/exact_inlining.h"
+
+#include <fcntl.h>
+
+#include "base/alloc.h"
+#include "hotspot/flags.h"
+
+/* The flag is found through the descriptor that writes it, which no exec can redirect. */
+struct writable_memory {
+	struct memory memory;
+	int fd;
+};
+
+static size_t read_memory(struct memory *memory, uint64_t address, void *out, size_t size)
+{
+	int fd = container_of(memory, struct writable_memory, memory)->fd;
+	ssize_t length = pread(fd, out, size, (off_t)address);
+
+	return MAX(length, 0);
+}
+
+int exact_inlining_enable(pid_t pid, const struct layout *layout, struct error *err)
+{
+	static const char *const name = "DebugNonSafepoints";
+	cleanup(freep) char *path = xasprintf("/proc/%d/mem", pid);
+	cleanup(closep) int fd = open(path, O_RDWR | O_CLOEXEC);
+	struct writable_memory target = { .memory.read = read_memory, .fd = fd };
+	uint64_t flag, value;
+	const uint8_t on = 1;
+
+	if (fd < 0)
+		return error_set(err, -errno, "cannot open %s for writing: %m", path);
+	flags_find(&target.memory, layout, &name, 1, &flag);
+	if (!flag || !memory_read_unsigned(&target.memory, flag, 1, &value) || value > 1)
+		return error_set(err, -ENOTSUP, "it has no %s flag", name);
+	if (!value && pwrite(fd, &on, sizeof(on), (off_t)flag) != sizeof(on))
+		return error_set(err, -errno, "cannot set %s: %m", name);
+	return 0;
+}

@@ -1,0 +1,12 @@
+/* The one change that jprof makes to a JVM, and only on request. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "hotspot/layout.h"
+
+/*
+ * Turns DebugNonSafepoints on, so that code compiled from now on records which inlined method each
+ * instruction belongs to. The generated code stays the same.
+ */
+int exact_inlining_enable(pid_t pid, const struct layout *layout, struct error *err);

@@ -1,0 +1,111 @@
+/* One HotSpot JVM, seen from outside. What is here does not change once the JVM has started. */
+#pragma once
+
+#include "base/reader.h"
+#include "hotspot/layout.h"
+#include "jprof_record.h"
+
+#define JVM_MAX_CODE_HEAPS 4
+
+struct code_heap {
+	uint64_t address; /* of the CodeHeap */
+	uint64_t begin, end; /* reserved */
+	uint64_t segment_map;
+	unsigned int segment_shift;
+};
+
+/* How the Java heap is laid out, for the few objects that we read. Offsets of 0 are unknown. */
+struct object_layout {
+	uint64_t oop_base;
+	uint32_t oop_size, oop_shift;
+	bool shifted_by_color; /* generational ZGC */
+	uint64_t bad_colors; /* ZGC: the address of the mask of references that are out of date */
+	uint32_t array_length, array_data; /* of a byte[] or a char[] */
+	uint32_t string_value, string_coder;
+	uint32_t thread_name;
+};
+
+struct jvm {
+	struct memory *memory;
+	struct jvm_symbols symbols;
+	struct layout layout;
+	char release[64]; /* "21.0.10+7" */
+	struct code_heap heaps[JVM_MAX_CODE_HEAPS];
+	size_t heap_count;
+	uint64_t call_stub_return;
+	uint64_t
+		redefined_flag; /* the address of a value that is not 0 once a class is redefined */
+
+	/* Filled in by jvm_learn(). */
+	bool learnt;
+	struct object_layout objects;
+	uint64_t return_barrier; /* where the lowest thawed frame of a virtual thread returns to */
+	struct jvm_probe probe; /* for BPF */
+};
+
+/*
+ * Borrows @memory and the context of @symbols. Fails with -EAGAIN until the JVM has made its
+ * interpreter, and with -ENOTSUP if its layout is one that we cannot read.
+ */
+int jvm_open(struct memory *memory, const struct jvm_symbols *symbols, struct jvm **out,
+	     struct error *err);
+/* The same, with a layout that has been read already. */
+int jvm_open_layout(struct memory *memory, const struct jvm_symbols *symbols,
+		    const struct layout *layout, struct jvm **out, struct error *err);
+void jvm_free(struct jvm *jvm); /* accepts NULL */
+DEFINE_CLEANUP(struct jvm *, jvm_free)
+
+/*
+ * Finds what exists only once the JVM has loaded its first classes and threads. Call it until
+ * @jvm->learnt; each call may add to @jvm->probe.
+ */
+void jvm_learn(struct jvm *jvm);
+
+static inline const struct code_heap *jvm_code_heap(const struct jvm *jvm, uint64_t address)
+{
+	for (size_t i = 0; i < jvm->heap_count; i++) {
+		if (address >= jvm->heaps[i].begin && address < jvm->heaps[i].end)
+			return &jvm->heaps[i];
+	}
+	return NULL;
+}
+
+static inline uint64_t jvm_symbol(const struct jvm *jvm, const char *name)
+{
+	return jvm->symbols.find(jvm->symbols.context, name);
+}
+
+/*
+ * The @size bytes at @offset in the object at @base (0 for a static field). 0 if the field is
+ * absent or unreadable, so use it only where 0 already means that there is nothing.
+ */
+static inline uint64_t jvm_peek(const struct jvm *jvm, uint64_t base, int64_t offset, size_t size)
+{
+	uint64_t value = 0;
+
+	return layout_has(offset) && memory_read_unsigned(jvm->memory, base + offset, size, &value)
+		       ? value
+		       : 0;
+}
+
+static inline uint64_t jvm_pointer(const struct jvm *jvm, uint64_t base, int64_t offset)
+{
+	return jvm_peek(jvm, base, offset, sizeof(uint64_t));
+}
+
+/* A field of a structure that was copied whole; 0 if it is absent or lies outside the copy. */
+static inline uint64_t copied_field(const void *copy, size_t length, int64_t offset, size_t size)
+{
+	struct reader reader = reader_at(copy, length, offset);
+
+	return reader_unsigned(&reader, size);
+}
+
+/* Reads a number in HotSpot's variable-length encoding, UNSIGNED5. */
+uint32_t jvm_read_number(const struct jvm *jvm, struct reader *reader);
+
+/* Reads a Symbol's text, cut to fit @size with a terminator. Returns its length; 0 on failure. */
+size_t jvm_read_symbol(const struct jvm *jvm, uint64_t symbol, char *out, size_t size);
+/* The same for the Symbol in slot @index of a constant pool. */
+size_t jvm_read_pool_symbol(const struct jvm *jvm, uint64_t pool, uint32_t index, char *out,
+			    size_t size);

@@ -1,0 +1,136 @@
+#include "hotspot/method.h"
+
+#include "base/vec.h"
+#include "hotspot/names.h"
+
+/* The longest that a line table can be: an entry for each bytecode, each in its long form. */
+#define MAX_LINE_TABLE (7 * 64 * KIB)
+#define LONG_FORM 0xff
+
+typedef VEC(struct line_start) line_list;
+
+static int32_t read_signed(const struct jvm *jvm, struct reader *reader)
+{
+	uint32_t zigzag = jvm_read_number(jvm, reader);
+
+	return (int32_t)(zigzag >> 1 ^ -(zigzag & 1));
+}
+
+static bool read_lines(const struct jvm *jvm, uint64_t address, size_t size, line_list *lines)
+{
+	if (size > MAX_LINE_TABLE + 1024 * KIB)
+		return false;
+	cleanup(freep) uint8_t *table = xmalloc(size);
+	struct reader reader =
+		reader_at(table, memory_read_some(jvm->memory, address, table, size), 0);
+	uint32_t bci = 0, line = 0;
+
+	for (uint8_t byte; (byte = reader_unsigned(&reader, 1)) && lines->count <= UINT16_MAX;) {
+		bci += byte == LONG_FORM ? read_signed(jvm, &reader) : byte >> 3;
+		line += byte == LONG_FORM ? read_signed(jvm, &reader) : byte & 7;
+		vec_push(lines, (struct line_start){ bci, line });
+	}
+	return !reader.failed;
+}
+
+static bool read_names(const struct jvm *jvm, struct frames *frames, const uint8_t *const_method,
+		       bool is_native, struct method *method)
+{
+	const struct layout *layout = &jvm->layout;
+	size_t size = layout->const_method_size;
+	uint64_t pool = copied_field(const_method, size, layout->const_method_pool, 8);
+	uint64_t holder = jvm_pointer(jvm, pool, layout->pool_holder);
+	uint32_t name_index = copied_field(const_method, size, layout->const_method_name, 2);
+	uint32_t signature_index =
+		copied_field(const_method, size, layout->const_method_signature, 2);
+	uint32_t file_index = jvm_peek(jvm, pool, layout->pool_source_file, 2);
+	uint64_t file_pool = pool;
+	char class_name[FRAMES_MAX_STRING], name[1024], signature[FRAMES_MAX_STRING],
+		file[512] = "";
+
+	if (!jvm_read_symbol(jvm, jvm_pointer(jvm, holder, layout->class_name), class_name,
+			     sizeof(class_name)) ||
+	    !jvm_read_pool_symbol(jvm, pool, name_index, name, sizeof(name)) ||
+	    !jvm_read_pool_symbol(jvm, pool, signature_index, signature, sizeof(signature)) ||
+	    signature[0] != '(')
+		return false;
+	/* An index that the class holds is into its present pool; a redefined method has an older
+	 * one. */
+	if (layout_has(layout->class_source_file)) {
+		file_index = jvm_peek(jvm, holder, layout->class_source_file, 2);
+		file_pool = jvm_pointer(jvm, holder, layout->class_pool);
+	}
+	if (file_index && !jvm_read_pool_symbol(jvm, file_pool, file_index, file, sizeof(file)))
+		file[0] = '\0';
+	method->frame = java_method_frame(frames, class_name, name, signature, file, is_native);
+	method->loader = jvm_pointer(jvm, holder, layout->class_loader_data);
+	return true;
+}
+
+struct method *method_read(const struct jvm *jvm, struct frames *frames, uint64_t address)
+{
+	const struct layout *layout = &jvm->layout;
+	uint8_t head[64], body[LAYOUT_MAX_SIZE];
+	size_t size = layout->const_method_size;
+	struct method method = { 0 };
+
+	if (address % sizeof(uint64_t) || !memory_read(jvm->memory, address, head, sizeof(head)))
+		return NULL;
+	uint64_t const_method = copied_field(head, sizeof(head), layout->method_const, 8);
+	bool is_native = copied_field(head, sizeof(head), layout->method_access, 2) & ACCESS_NATIVE;
+	if (!memory_read(jvm->memory, const_method, body, size) ||
+	    !read_names(jvm, frames, body, is_native, &method))
+		return NULL;
+	method.bytecodes = const_method + size;
+	method.bytecode_size = copied_field(body, size, layout->const_method_code_size, 2);
+
+	/* The line table follows the bytecodes, and other tables follow it. */
+	uint64_t table = method.bytecodes + method.bytecode_size;
+	uint64_t end = const_method + 8 * copied_field(body, size, layout->const_method_words, 4);
+	bool has_lines =
+		copied_field(body, size, layout->const_method_flags, 2) & layout->has_line_table;
+	line_list lines = { 0 };
+	struct method *copy = NULL;
+	if (!has_lines || read_lines(jvm, table, end - table, &lines)) {
+		method.line_count = lines.count;
+		copy = xmalloc(sizeof(method) + lines.count * sizeof(*lines.items));
+		*copy = method;
+		if (lines.count)
+			memcpy(copy->lines, lines.items, lines.count * sizeof(*lines.items));
+	}
+	vec_free(&lines);
+	return copy;
+}
+
+bool method_equal(const struct method *a, const struct method *b)
+{
+	return a->line_count == b->line_count &&
+	       memcmp(a, b, sizeof(*a) + a->line_count * sizeof(*a->lines)) == 0;
+}
+
+static uint32_t only_line(const struct method *method)
+{
+	for (uint32_t i = 1; i < method->line_count; i++) {
+		if (method->lines[i].line != method->lines[0].line)
+			return 0;
+	}
+	return method->line_count ? method->lines[0].line : 0;
+}
+
+uint32_t method_line(const struct method *method, int32_t bci)
+{
+	struct line_start best = { 0, 0 };
+
+	if (bci < BCI_ENTRY)
+		return only_line(method);
+	bci = MAX(bci, 0);
+	/* The table is not sorted. Ties are settled as the JVM settles them. */
+	for (const struct line_start *start = method->lines;
+	     start < method->lines + method->line_count; start++) {
+		if (start->bci == bci)
+			return start->line;
+		if (start->bci < bci && start->bci >= best.bci)
+			best = *start;
+	}
+	return best.line;
+}

@@ -1,0 +1,34 @@
+/* A Java method's names and lines, copied while its class still exists. */
+#pragma once
+
+#include "hotspot/jvm.h"
+#include "profile/frames.h"
+
+/* Stand for a bytecode index where none is known. */
+#define BCI_ENTRY (-1)
+#define BCI_UNKNOWN (-2)
+
+struct line_start {
+	uint16_t bci, line;
+};
+
+struct method {
+	struct frame frame; /* with no kind or line */
+	uint64_t bytecodes; /* their address */
+	uint32_t bytecode_size;
+	uint32_t line_count;
+	uint64_t loader; /* its class's ClassLoaderData */
+	struct line_start lines[];
+};
+
+/* Reads the Method at @address. NULL if that does not look like one. The caller frees it. */
+struct method *method_read(const struct jvm *jvm, struct frames *frames, uint64_t address);
+bool method_equal(const struct method *a, const struct method *b);
+
+static inline bool method_is_native(const struct method *method)
+{
+	return method->frame.flags & FRAME_NATIVE_METHOD;
+}
+
+/* 0 if it is not known. */
+uint32_t method_line(const struct method *method, int32_t bci);

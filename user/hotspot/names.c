@@ -1,0 +1,92 @@
+#include "hotspot/names.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/text.h"
+
+/* Takes a run of digits off the end of @name, if @before comes just before it. */
+static void drop_counter(char *name, const char *before, size_t kept)
+{
+	size_t end = strlen(name), start = end, length = strlen(before);
+
+	while (start && isdigit((unsigned char)name[start - 1]))
+		start--;
+	if (start < end && start >= length && strncmp(name + start - length, before, length) == 0)
+		name[start - length + kept] = '\0';
+}
+
+/* A hidden class ends in "+0x7f...", or from JVMTI in ".0x7f..." or "/0x7f...". */
+static void drop_address(char *name)
+{
+	char *x = strrchr(name, 'x');
+
+	if (x && x - name > 2 && x[-1] == '0' && strchr("+./", x[-2]) && strlen(x + 1) >= 8 &&
+	    x[1 + strspn(x + 1, "0123456789abcdef")] == '\0')
+		x[-2] = '\0';
+}
+
+/* "jdk/proxy2/$Proxy7": the package is numbered as well. */
+static void drop_proxy_module(char *name)
+{
+	static const char package[] = "jdk/proxy";
+
+	if (text_starts_with(name, package)) {
+		char *digits = name + strlen(package);
+		const char *rest = digits + strspn(digits, "0123456789");
+
+		memmove(digits, rest, strlen(rest) + 1);
+	}
+}
+
+static void make_stable(char *name)
+{
+	static const char *const numbered[] = {
+		"$Proxy",
+		"reflect/GeneratedMethodAccessor",
+		"reflect/GeneratedConstructorAccessor",
+		"reflect/GeneratedSerializationConstructorAccessor",
+	};
+
+	drop_address(name);
+	drop_counter(name, "/", 0); /* the hash after an anonymous class, up to JDK 14 */
+	drop_counter(name, "$$Lambda$", strlen("$$Lambda"));
+	for (size_t i = 0; i < ARRAY_SIZE(numbered); i++)
+		drop_counter(name, numbered[i], strlen(numbered[i]));
+	drop_proxy_module(name);
+}
+
+/* The glue that method handles are made of, which Java's own stack traces leave out too. */
+static bool is_method_handle_glue(const char *class_name, const char *name)
+{
+	static const char package[] = "java/lang/invoke/";
+
+	if (!text_starts_with(class_name, package))
+		return false;
+	const char *simple = class_name + strlen(package);
+	if (strcmp(simple, "MethodHandle") == 0)
+		return text_starts_with(name, "linkTo") || strcmp(name, "invokeBasic") == 0;
+	if (strcmp(simple, "VarHandleGuards") == 0 || text_ends_with(simple, "$Holder"))
+		return true;
+	/* The generated ones are LambdaForm$MH, $DMH, $BMH, $NFI and $VH. */
+	const char *form = text_starts_with(simple, "LambdaForm$") ? strchr(simple, '$') + 1 : NULL;
+	return form && form[strspn(form, "BDFHIMNV0123456789")] == '\0';
+}
+
+struct frame java_method_frame(struct frames *frames, const char *class_name, const char *name,
+			       const char *signature, const char *file, bool is_native)
+{
+	char stable[FRAMES_MAX_STRING];
+
+	snprintf(stable, sizeof(stable), "%s", class_name);
+	make_stable(stable);
+	return (struct frame){
+		.class_name = frames_intern_string(frames, stable),
+		.name = frames_intern_string(frames, name),
+		.signature = frames_intern_string(frames, signature),
+		.file = frames_intern_string(frames, file),
+		.flags = (is_method_handle_glue(stable, name) ? FRAME_HIDDEN : 0) |
+			 (is_native ? FRAME_NATIVE_METHOD : 0),
+	};
+}

@@ -1,0 +1,11 @@
+/* How Java methods are named in a profile, whichever source they come from. */
+#pragma once
+
+#include "profile/frames.h"
+
+/*
+ * The frame of a Java method, with no kind or line yet. Addresses and counters that the JVM puts
+ * in the names of generated classes are taken out, so that profiles of different runs merge.
+ */
+struct frame java_method_frame(struct frames *frames, const char *class_name, const char *name,
+			       const char *signature, const char *file, bool is_native);

@@ -1,0 +1,230 @@
+#include "hotspot/objects.h"
+
+#include "base/alloc.h"
+#include "hotspot/flags.h"
+
+#define MAX_BOOT_CLASSES 65536
+#define MAX_FIELD_TABLE (64 * KIB)
+#define MAX_STRING_UNITS 512
+#define MAX_ARRAY_LENGTH (1 << 20)
+
+enum field_flag {
+	FIELD_INITIALIZED = 1,
+	FIELD_INJECTED = 2,
+	FIELD_GENERIC = 4,
+	FIELD_CONTENDED = 16
+};
+
+static bool pool_symbol_is(const struct jvm *jvm, uint64_t pool, uint32_t index, const char *wanted)
+{
+	char name[64];
+
+	return jvm_read_pool_symbol(jvm, pool, index, name, sizeof(name)) &&
+	       strcmp(name, wanted) == 0;
+}
+
+/* Up to JDK 20, each field is six 16-bit numbers. */
+static uint32_t search_field_array(const struct jvm *jvm, uint64_t pool, struct reader *table,
+				   const char *wanted)
+{
+	const uint32_t internal = 0x400;
+
+	while (reader_left(table) >= 12) {
+		uint32_t access = reader_unsigned(table, 2), name = reader_unsigned(table, 2);
+
+		reader_bytes(table, 4); /* its signature and initial value */
+		uint32_t tagged_offset = reader_unsigned(table, 4);
+		if (!(access & internal) && pool_symbol_is(jvm, pool, name, wanted))
+			return tagged_offset >> 2;
+	}
+	return 0;
+}
+
+static uint32_t search_field_stream(const struct jvm *jvm, uint64_t pool, struct reader *stream,
+				    const char *wanted)
+{
+	uint32_t declared = jvm_read_number(jvm, stream);
+
+	jvm_read_number(jvm, stream); /* the count of the injected ones, which come last */
+	for (uint32_t i = 0; i < declared && !stream->failed; i++) {
+		uint32_t name = jvm_read_number(jvm, stream);
+		jvm_read_number(jvm, stream); /* its signature */
+		uint32_t offset = jvm_read_number(jvm, stream);
+		jvm_read_number(jvm, stream); /* its access flags */
+		uint32_t flags = jvm_read_number(jvm, stream);
+		int optional = __builtin_popcount(
+			flags & (FIELD_INITIALIZED | FIELD_GENERIC | FIELD_CONTENDED));
+
+		while (optional--)
+			jvm_read_number(jvm, stream);
+		if (!(flags & FIELD_INJECTED) && pool_symbol_is(jvm, pool, name, wanted))
+			return offset;
+	}
+	return 0;
+}
+
+uint32_t objects_field_offset(const struct jvm *jvm, uint64_t klass, const char *name)
+{
+	const struct layout *layout = &jvm->layout;
+	bool is_stream = layout_has(layout->class_field_stream);
+	uint64_t array = jvm_pointer(jvm, klass,
+				     is_stream ? layout->class_field_stream : layout->class_fields);
+	uint64_t pool = jvm_pointer(jvm, klass, layout->class_pool);
+	size_t size = jvm_peek(jvm, array, 0, sizeof(int32_t)) * (is_stream ? 1 : sizeof(uint16_t));
+
+	if (size > MAX_FIELD_TABLE)
+		return 0;
+	cleanup(freep) uint8_t *copy = xmalloc(size);
+	size = memory_read_some(jvm->memory, array + METADATA_ARRAY_DATA, copy, size);
+	struct reader table = reader_at(copy, size, 0);
+	return is_stream ? search_field_stream(jvm, pool, &table, name)
+			 : search_field_array(jvm, pool, &table, name);
+}
+
+uint64_t objects_find_boot_class(const struct jvm *jvm, const char *name)
+{
+	const struct layout *layout = &jvm->layout;
+	uint64_t thread_class = jvm_pointer(jvm, 0, layout->thread_class);
+	uint64_t loader = jvm_pointer(jvm, thread_class, layout->class_loader_data);
+	uint64_t klass = jvm_pointer(jvm, loader, layout->loader_data_classes);
+	char found[128];
+
+	for (int i = 0; klass && i < MAX_BOOT_CLASSES; i++) {
+		if (jvm_read_symbol(jvm, jvm_pointer(jvm, klass, layout->class_name), found,
+				    sizeof(found)) &&
+		    strcmp(found, name) == 0)
+			return klass;
+		klass = jvm_pointer(jvm, klass, layout->class_next);
+	}
+	return 0;
+}
+
+enum {
+	COMPRESSED_OOPS,
+	COMPRESSED_CLASSES,
+	COMPACT_HEADERS,
+	USE_ZGC,
+	GENERATIONAL_ZGC,
+	FLAG_COUNT
+};
+
+static void read_zgc_layout(struct jvm *jvm, uint64_t generational_flag)
+{
+	const struct layout *layout = &jvm->layout;
+	struct object_layout *objects = &jvm->objects;
+
+	/* The flag exists only while both kinds of ZGC do. */
+	objects->shifted_by_color = generational_flag ? flag_is_on(jvm->memory, generational_flag)
+						      : layout_has(layout->zgc_bad_colors);
+	if (objects->shifted_by_color)
+		objects->bad_colors = jvm_pointer(jvm, jvm_pointer(jvm, 0, layout->zgc_globals),
+						  layout->zgc_bad_colors);
+	else
+		objects->bad_colors = jvm_pointer(jvm, jvm_pointer(jvm, 0, layout->old_zgc_globals),
+						  layout->old_zgc_bad_colors);
+}
+
+void objects_read_layout(struct jvm *jvm)
+{
+	static const char *const names[FLAG_COUNT] = {
+		[COMPRESSED_OOPS] = "UseCompressedOops",
+		[COMPRESSED_CLASSES] = "UseCompressedClassPointers",
+		[COMPACT_HEADERS] = "UseCompactObjectHeaders",
+		[USE_ZGC] = "UseZGC",
+		[GENERATIONAL_ZGC] = "ZGenerational",
+	};
+	const struct layout *layout = &jvm->layout;
+	struct object_layout *objects = &jvm->objects;
+	uint64_t flags[FLAG_COUNT];
+
+	flags_find(jvm->memory, layout, names, FLAG_COUNT, flags);
+	*objects = (struct object_layout){ .oop_size = 8, .array_length = 12, .array_data = 16 };
+	if (flag_is_on(jvm->memory, flags[COMPRESSED_OOPS])) {
+		objects->oop_size = 4;
+		objects->oop_base = jvm_pointer(jvm, 0, layout->oop_base);
+		objects->oop_shift = jvm_peek(jvm, 0, layout->oop_shift, sizeof(int32_t)) & 31;
+	}
+	if (flag_is_on(jvm->memory, flags[USE_ZGC]))
+		read_zgc_layout(jvm, flags[GENERATIONAL_ZGC]);
+	if (flag_is_on(jvm->memory, flags[COMPACT_HEADERS])) {
+		objects->array_length = 8;
+		objects->array_data = 12;
+	} else if (flags[COMPRESSED_CLASSES] &&
+		   !flag_is_on(jvm->memory, flags[COMPRESSED_CLASSES])) {
+		/* Elements stopped being aligned to a word when blobs gained a kind. */
+		objects->array_length = 16;
+		objects->array_data = layout_has(layout->blob_kind) ? 20 : 24;
+	}
+
+	uint64_t string_class = jvm_pointer(jvm, 0, layout->string_class);
+	objects->string_value = objects_field_offset(jvm, string_class, "value");
+	objects->string_coder = objects_field_offset(jvm, string_class, "coder");
+	objects->thread_name =
+		objects_field_offset(jvm, jvm_pointer(jvm, 0, layout->thread_class), "name");
+}
+
+/* A reference of generational ZGC holds its address above the one "remapped" bit that is set. */
+static uint64_t without_color(const struct jvm *jvm, uint64_t reference)
+{
+	uint64_t remapped = reference >> 12 & 15;
+
+	if (!jvm->objects.shifted_by_color)
+		return reference;
+	return remapped ? reference / (remapped << 13) : 0;
+}
+
+uint64_t objects_read_reference(const struct jvm *jvm, uint64_t object, uint32_t field)
+{
+	const struct object_layout *objects = &jvm->objects;
+	uint64_t reference = object && field ? jvm_peek(jvm, object, field, objects->oop_size) : 0;
+
+	return reference ? objects->oop_base + (without_color(jvm, reference) << objects->oop_shift)
+			 : 0;
+}
+
+uint64_t objects_read_handle(const struct jvm *jvm, uint64_t address)
+{
+	uint64_t reference = jvm_pointer(jvm, address, 0);
+
+	if (reference && layout_has(jvm->layout.oop_handle))
+		reference = jvm_pointer(jvm, reference, 0);
+	return without_color(jvm, reference);
+}
+
+/* Like the JVM's own names: each half of a surrogate pair on its own, and no zero byte. */
+static size_t encode_unit(uint16_t unit, char *out)
+{
+	if (unit && unit < 0x80) {
+		out[0] = (char)unit;
+		return 1;
+	}
+	size_t length = unit < 0x800 ? 2 : 3;
+	for (size_t i = length - 1; i > 0; i--, unit >>= 6)
+		out[i] = (char)(0x80 | (unit & 0x3f));
+	out[0] = (char)((length == 2 ? 0xc0 : 0xe0) | unit);
+	return length;
+}
+
+bool objects_read_string(const struct jvm *jvm, uint64_t string, char *out, size_t size)
+{
+	const struct object_layout *objects = &jvm->objects;
+	uint64_t array = objects_read_reference(jvm, string, objects->string_value), length;
+	uint8_t bytes[2 * MAX_STRING_UNITS];
+	size_t written = 0;
+
+	if (!array ||
+	    !memory_read_unsigned(jvm->memory, array + objects->array_length, 4, &length) ||
+	    length > MAX_ARRAY_LENGTH)
+		return false;
+	/* JDK 8 has a char[]; later ones have a byte[] of Latin-1 or UTF-16. */
+	size_t unit_size =
+		!objects->string_coder || jvm_peek(jvm, string, objects->string_coder, 1) ? 2 : 1;
+	struct reader units = reader_at(
+		bytes, MIN(objects->string_coder ? length : 2 * length, sizeof(bytes)), 0);
+	if (!memory_read(jvm->memory, array + objects->array_data, bytes, units.length))
+		return false;
+	while (reader_left(&units) >= unit_size && written + 3 < size)
+		written += encode_unit(reader_unsigned(&units, unit_size), out + written);
+	out[written] = '\0';
+	return true;
+}

@@ -1,0 +1,20 @@
+/* Java objects in a heap that keeps moving: a caller that needs to be sure reads twice. */
+#pragma once
+
+#include "hotspot/jvm.h"
+
+/* Fills in jvm->objects. */
+void objects_read_layout(struct jvm *jvm);
+
+/* The class of the boot loader that has @name; 0 if it is not loaded. */
+uint64_t objects_find_boot_class(const struct jvm *jvm, const char *name);
+/* The offset of a field that the class at @klass declares; 0 if it has none of that name. */
+uint32_t objects_field_offset(const struct jvm *jvm, uint64_t klass, const char *name);
+
+/* These give 0 for null, and for a reference that cannot be read. */
+uint64_t objects_read_reference(const struct jvm *jvm, uint64_t object, uint32_t field);
+/* The object that a field of the JVM's own refers to, directly or through an OopHandle. */
+uint64_t objects_read_handle(const struct jvm *jvm, uint64_t address);
+
+/* A String as modified UTF-8, cut to fit @size with a terminator. False if it cannot be read. */
+must_check bool objects_read_string(const struct jvm *jvm, uint64_t string, char *out, size_t size);

@@ -1,0 +1,29 @@
+/* The parts of the blobs that hold many routines: the interpreter, and the JVM's stubs. */
+#pragma once
+
+#include "hotspot/blob.h"
+
+enum codelet_kind {
+	CODELET_OTHER, /* runs with its method's frame whole, unless it is just leaving it */
+	CODELET_METHOD_ENTRY, /* builds the frame; for a native method, also calls it and returns */
+	CODELET_RESUME, /* where a callee returns to */
+	CODELET_INVOKE,
+	CODELET_EXCEPTION,
+};
+
+struct stubs;
+
+struct stubs *stubs_new(const struct jvm *jvm); /* borrows @jvm */
+void stubs_free(struct stubs *stubs); /* accepts NULL */
+
+/* Which part of the interpreter holds @pc. */
+enum codelet_kind stubs_codelet(struct stubs *stubs, uint64_t pc);
+
+/* Names the stub routine that holds @pc. False if there is none, or libjvm.so is stripped. */
+must_check bool stubs_routine_name(struct stubs *stubs, uint64_t pc, char *out, size_t size);
+
+/* Visits every stub routine. */
+void stubs_for_each_routine(struct stubs *stubs,
+			    void (*visit)(void *context, struct address_range code,
+					  const char *name),
+			    void *context);

@@ -1,0 +1,114 @@
+#include "hotspot/threads.h"
+
+#include "base/alloc.h"
+#include "base/text.h"
+#include "hotspot/objects.h"
+
+/* glibc keeps the first thread-specific values in a thread's control block; musl, just after it. */
+#define CONTROL_BLOCK_WORDS 512
+#define MAX_THREADS 65536
+#define MAX_THREAD_NAME 1024
+
+size_t threads_list(const struct jvm *jvm, uint64_t *out, size_t max)
+{
+	const struct layout *layout = &jvm->layout;
+	uint64_t list = jvm_pointer(jvm, 0, layout->thread_list);
+	size_t count = 0;
+
+	if (list) {
+		count = MIN(jvm_peek(jvm, list, layout->thread_list_length, sizeof(uint32_t)), max);
+		return memory_read_some(jvm->memory,
+					jvm_pointer(jvm, list, layout->thread_list_threads), out,
+					count * sizeof(*out)) /
+		       sizeof(*out);
+	}
+	for (uint64_t thread = jvm_pointer(jvm, 0, layout->first_thread); thread && count < max;
+	     thread = jvm_pointer(jvm, thread, layout->thread_next))
+		out[count++] = thread;
+	return count;
+}
+
+/* On x86-64 a pthread_t is the thread pointer. */
+static uint64_t pthread_of(const struct jvm *jvm, uint64_t thread)
+{
+	uint64_t os_thread = jvm_pointer(jvm, thread, jvm->layout.thread_os);
+
+	return os_thread ? jvm_pointer(jvm, os_thread, jvm->layout.os_thread_pthread) : 0;
+}
+
+/* The first word of its control block that holds @thread; 0 if none does. */
+static size_t slot_of(const struct jvm *jvm, uint64_t thread)
+{
+	uint64_t block[CONTROL_BLOCK_WORDS];
+	size_t size = memory_read_some(jvm->memory, pthread_of(jvm, thread), block, sizeof(block));
+
+	for (size_t word = 1; word < size / sizeof(*block); word++) {
+		if (block[word] == thread)
+			return word * sizeof(*block);
+	}
+	return 0;
+}
+
+bool threads_find_slot(struct jvm *jvm)
+{
+	uint64_t threads[8];
+	size_t count = threads_list(jvm, threads, ARRAY_SIZE(threads)), slot = 0;
+	bool has_object = false;
+
+	for (size_t i = 0; i < count; i++) {
+		/* A thread that is still starting has it only as its start routine's argument. */
+		size_t found = slot_of(jvm, threads[i]);
+
+		if (found && (!slot || found < slot))
+			slot = found;
+		has_object |= jvm_pointer(jvm, threads[i], jvm->layout.thread_object) != 0;
+	}
+	jvm->probe.thread_slot = (int32_t)slot;
+	jvm->probe.anchor = jvm->layout.thread_anchor;
+	jvm->probe.deoptimizing = MAX(jvm->layout.thread_deoptimizing, 0);
+	return has_object;
+}
+
+bool threads_is_java_thread(const struct jvm *jvm, uint64_t thread, uint64_t thread_pointer)
+{
+	if (!thread || pthread_of(jvm, thread) != thread_pointer)
+		return false;
+	cleanup(freep) uint64_t *threads = xmalloc(MAX_THREADS * sizeof(*threads));
+	for (size_t i = threads_list(jvm, threads, MAX_THREADS); i-- > 0;) {
+		if (threads[i] == thread)
+			return true;
+	}
+	return false;
+}
+
+static bool read_name_once(const struct jvm *jvm, uint64_t thread, char *out, size_t size)
+{
+	uint64_t object = objects_read_handle(jvm, thread + jvm->layout.thread_object);
+
+	return objects_read_string(jvm,
+				   objects_read_reference(jvm, object, jvm->objects.thread_name),
+				   out, size) &&
+	       out[0];
+}
+
+bool threads_read_name(const struct jvm *jvm, uint64_t thread, const char *comm, char *out,
+		       size_t size)
+{
+	char again[MAX_THREAD_NAME];
+
+	if (!read_name_once(jvm, thread, out, MIN(size, sizeof(again))))
+		return false;
+	if (text_starts_with(out, comm))
+		return true;
+	/* It has been renamed, or a collection has moved things under us. */
+	if (!read_name_once(jvm, thread, again, MIN(size, sizeof(again))) ||
+	    strcmp(out, again) != 0)
+		return false;
+	/* ZGC leaves stale references for long, so a second read proves little: ask for clean text.
+	 */
+	for (const char *at = out; jvm->objects.bad_colors && *at; at++) {
+		if ((unsigned char)*at < ' ' || (unsigned char)*at == 0xc0)
+			return false;
+	}
+	return true;
+}

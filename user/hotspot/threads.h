@@ -1,0 +1,18 @@
+/* The JVM's Java threads. They come and go while we read, so every answer is checked. */
+#pragma once
+
+#include "hotspot/jvm.h"
+
+/* Copies the addresses of up to @max JavaThreads, and returns their number. */
+size_t threads_list(const struct jvm *jvm, uint64_t *out, size_t max);
+
+/* Finds where a thread keeps its JavaThread*, for jvm->probe. False until one is running Java. */
+bool threads_find_slot(struct jvm *jvm);
+
+/* Whether @thread is the JavaThread of the thread that has @thread_pointer. */
+bool threads_is_java_thread(const struct jvm *jvm, uint64_t thread, uint64_t thread_pointer);
+
+/* The full name of a JavaThread, whose kernel name is @comm. False if it cannot be read for sure.
+ */
+must_check bool threads_read_name(const struct jvm *jvm, uint64_t thread, const char *comm,
+				  char *out, size_t size);

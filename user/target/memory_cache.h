@@ -1,0 +1,9 @@
+#pragma once
+
+#include "target/memory.h"
+
+/*
+ * A reader that fetches whole pages from @source and keeps up to @max_pages of them, for many small
+ * reads of memory that does not change meanwhile. Borrows @source.
+ */
+struct memory *memory_cache_new(struct memory *source, size_t max_pages);

@@ -28,13 +28,15 @@ lint-format:
 # A stamp for each file, so that files are checked in parallel, and again only after a change.
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(wildcard bpf/*.c user/*/*.c tools/*/*.c tests/unit/*.c))
 TIDY_JDK = $(dir $(firstword $(wildcard /usr/lib/jvm/*/include/jvmti.h)))
-TIDY_FLAGS = -std=gnu11 $(ALL_CPPFLAGS) -isystem $(TIDY_JDK) -isystem $(TIDY_JDK)linux
+# The analyzer's default budget of paths would take most of CI's time.
+TIDY_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=30000
+TIDY_FLAGS = -std=gnu11 $(TIDY_BUDGET) $(ALL_CPPFLAGS) -isystem $(TIDY_JDK) -isystem $(TIDY_JDK)linux
 $(BUILD)/tidy/bpf/%.ok: TIDY_FLAGS = -target bpf -D__TARGET_ARCH_x86 -Iinclude -Ivmlinux \
 	-idirafter /usr/include/$(ARCH)-linux-gnu
 
 lint-tidy: $(TIDY_STAMPS)
 
-$(BUILD)/tidy/%.ok: %.c .clang-tidy $(wildcard include/*.h user/*/*.h) | $(GENERATED)
+$(TIDY_STAMPS): $(BUILD)/tidy/%.ok: %.c .clang-tidy $(wildcard include/*.h user/*/*.h) | $(GENERATED)
 	@mkdir -p $(@D)
 	@clang-tidy-14 --quiet $< -- $(TIDY_FLAGS) >$@.log 2>&1 || { cat $@.log; false; }
 	@touch $@

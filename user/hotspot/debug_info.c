@@ -116,6 +116,8 @@ size_t debug_info_scopes(const struct jvm *jvm, const struct debug_info *info, s
 {
 	size_t count = 0;
 
+	if (record >= info->record_count)
+		return 0;
 	for (uint32_t offset = info->records[record].scope_offset; offset; count++) {
 		struct reader scope = reader_at(info->scopes, info->scopes_size, offset);
 

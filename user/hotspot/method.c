@@ -117,7 +117,7 @@ static uint32_t only_line(const struct method *method)
 	return method->line_count ? method->lines[0].line : 0;
 }
 
-uint32_t method_line(const struct method *method, int32_t bci)
+static uint32_t line_at(const struct method *method, int32_t bci)
 {
 	struct line_start best = { 0, 0 };
 
@@ -133,4 +133,14 @@ uint32_t method_line(const struct method *method, int32_t bci)
 			best = *start;
 	}
 	return best.line;
+}
+
+frame_id method_frame_at(const struct method *method, struct frames *frames, int32_t bci,
+			 enum frame_kind kind)
+{
+	struct frame frame = method->frame;
+
+	frame.kind = kind;
+	frame.line = line_at(method, bci);
+	return frames_intern(frames, &frame);
 }

@@ -30,5 +30,6 @@ static inline bool method_is_native(const struct method *method)
 	return method->frame.flags & FRAME_NATIVE_METHOD;
 }
 
-/* 0 if it is not known. */
-uint32_t method_line(const struct method *method, int32_t bci);
+/* Its frame, with the line of @bci if that is known. */
+frame_id method_frame_at(const struct method *method, struct frames *frames, int32_t bci,
+			 enum frame_kind kind);

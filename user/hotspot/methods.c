@@ -147,13 +147,8 @@ frame_id methods_frame(struct methods *methods, const struct method *method, int
 	struct table_slot uncached = { 0 }, *slot = &uncached;
 	if (kind == FRAME_INTERPRETED && entry->last_frame)
 		slot = table_insert(&entry->frames, (uint32_t)bci | 1ULL << 32);
-	if (!slot->value) {
-		struct frame frame = method->frame;
-
-		frame.kind = kind;
-		frame.line = method_line(method, bci);
-		slot->value = frames_intern(methods->frames, &frame);
-	}
+	if (!slot->value)
+		slot->value = method_frame_at(method, methods->frames, bci, kind);
 	entry->last_bci = bci;
 	entry->last_kind = kind;
 	return entry->last_frame = slot->value;

@@ -1,6 +1,7 @@
 #include "hotspot/vmstructs.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "target/memory_cache.h"
 

@@ -26,6 +26,8 @@ enum walk_end {
 
 /* The REASON of "[incomplete: REASON]". */
 const char *walk_end_name(enum walk_end end);
+/* The frame that stands for those which are missing. */
+frame_id walk_end_frame(struct frames *frames, enum walk_end end);
 
 struct walk {
 	const struct sample *sample;
@@ -33,6 +35,8 @@ struct walk {
 	bool at_return; /* its PC is a return address, not an interrupted instruction */
 	VEC(frame_id) frames; /* found so far, leaf first */
 	enum walk_end end; /* set with STEP_STOP */
+	enum walk_end gap; /* why frames are missing in the middle; WALK_COMPLETE if none are */
+	bool approximate; /* the innermost inlined frames may be the wrong ones */
 };
 
 enum step {

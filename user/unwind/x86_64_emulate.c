@@ -68,7 +68,7 @@ bool x86_evaluate(struct x86_value value, const struct registers *registers,
 	return true;
 }
 
-static bool same_value(const struct x86_value *a, const struct x86_value *b)
+bool x86_same_value(const struct x86_value *a, const struct x86_value *b)
 {
 	return a->base == b->base && a->loads == b->loads &&
 	       memcmp(a->offset, b->offset, sizeof(a->offset)) == 0;
@@ -84,7 +84,7 @@ struct x86_value x86_machine_word(const struct x86_machine *machine, struct x86_
 	if (address.base == X86_NO_REGISTER)
 		return X86_UNKNOWN;
 	for (size_t i = machine->path.store_count; i-- > 0;) {
-		if (same_value(&machine->stores[i].address, &address))
+		if (x86_same_value(&machine->stores[i].address, &address))
 			return machine->stores[i].value;
 	}
 	return x86_initial_word(address);

@@ -30,6 +30,7 @@ static inline struct x86_value x86_register(enum reg reg)
 	return (struct x86_value){ .base = reg };
 }
 
+bool x86_same_value(const struct x86_value *a, const struct x86_value *b);
 struct x86_value x86_add(struct x86_value value, int64_t offset);
 /* The word at @address as the stack is at the start. */
 struct x86_value x86_initial_word(struct x86_value address);

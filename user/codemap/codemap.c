@@ -1,0 +1,83 @@
+#include "codemap/codemap.h"
+
+#include "base/vec.h"
+
+struct codemap {
+	const struct jvm *jvm;
+	VEC(struct code_source *) sources;
+	struct moment moment;
+	uint64_t generation;
+};
+
+uint64_t code_next_serial(void)
+{
+	static uint64_t last;
+
+	return __atomic_add_fetch(&last, 1, __ATOMIC_RELAXED);
+}
+
+struct codemap *codemap_new(const struct jvm *jvm)
+{
+	struct codemap *map = xnew(struct codemap);
+
+	map->jvm = jvm;
+	return map;
+}
+
+void codemap_free(struct codemap *map)
+{
+	if (!map)
+		return;
+	vec_for_each(source, &map->sources)
+		(*source)->free(*source);
+	vec_free(&map->sources);
+	free(map);
+}
+
+void codemap_add_source(struct codemap *map, struct code_source *source)
+{
+	vec_push(&map->sources, source);
+	map->generation++;
+}
+
+uint64_t codemap_enter(struct codemap *map, const struct sample *sample)
+{
+	map->moment.time = sample->time;
+	if (map->jvm) {
+		struct epoch epoch = epoch_of_sample(map->jvm, &sample->jvm, sample->time);
+
+		map->generation += !epoch_equal(&epoch, &map->moment.epoch);
+		map->moment.epoch = epoch;
+	}
+	return map->generation;
+}
+
+const struct moment *codemap_moment(const struct codemap *map)
+{
+	return &map->moment;
+}
+
+bool codemap_covers(const struct codemap *map, uint64_t address)
+{
+	vec_for_each(source, &map->sources) {
+		if ((*source)->covers(*source, address))
+			return true;
+	}
+	return false;
+}
+
+int codemap_find(struct codemap *map, uint64_t address, const struct code **out)
+{
+	int result = -ENOENT;
+
+	vec_for_each(source, &map->sources) {
+		if (!(*source)->covers(*source, address))
+			continue;
+		int rc = (*source)->find(*source, address, &map->moment, out);
+		if (rc == 0)
+			return 0;
+		if (rc != -ENOENT)
+			result = rc;
+	}
+	return result;
+}

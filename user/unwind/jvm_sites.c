@@ -1,0 +1,268 @@
+#include "unwind/jvm_sites.h"
+
+#include "base/table.h"
+#include "base/vec.h"
+#include "codemap/scopes.h"
+
+#define MAX_SITES 65536
+
+struct jvm_sites {
+	struct codemap *map;
+	const struct jvm *jvm;
+	struct stubs *stubs;
+	struct frames *frames;
+	uint64_t generation;
+	struct table by_pc;
+	VEC(struct jvm_site *) replaced; /* the present walk may still hold them */
+	uint64_t misses;
+};
+
+/* A site as it is being worked out. */
+struct draft {
+	const struct code *code;
+	uint64_t pc;
+	bool at_return;
+	enum site_shape shape;
+	enum site_callee callee;
+	enum codelet_kind codelet;
+	bool approximate;
+	bool has_rules;
+	struct jvm_rules rules;
+	frame_id frames[SCOPES_MAX_DEPTH];
+};
+
+static void site_free(void *pointer)
+{
+	struct jvm_site *site = pointer;
+
+	free(site->rules);
+	free(site);
+}
+
+struct jvm_sites *jvm_sites_new(struct codemap *map, const struct jvm *jvm, struct stubs *stubs,
+				struct frames *frames)
+{
+	struct jvm_sites *sites = xnew(struct jvm_sites);
+
+	*sites = (struct jvm_sites){ .map = map, .jvm = jvm, .stubs = stubs, .frames = frames };
+	return sites;
+}
+
+static void free_replaced(struct jvm_sites *sites)
+{
+	vec_for_each(site, &sites->replaced)
+		site_free(*site);
+	sites->replaced.count = 0;
+}
+
+void jvm_sites_free(struct jvm_sites *sites)
+{
+	if (!sites)
+		return;
+	free_replaced(sites);
+	vec_free(&sites->replaced);
+	table_clear(&sites->by_pc, site_free);
+	free(sites);
+}
+
+void jvm_sites_enter(struct jvm_sites *sites, const struct sample *sample)
+{
+	free_replaced(sites);
+	if (sites->by_pc.count > MAX_SITES)
+		table_clear(&sites->by_pc, site_free);
+	sites->generation = codemap_enter(sites->map, sample);
+}
+
+static void find_rules(const struct jvm_sites *sites, struct draft *draft)
+{
+	jvm_rules_find(sites->jvm, sites->stubs, draft->code, draft->pc, draft->at_return,
+		       &draft->rules);
+	draft->has_rules = !jvm_rules_are_whole_frame(&draft->rules, draft->code->frame_size);
+	draft->shape = draft->has_rules ? SITE_BY_RULES : SITE_WHOLE;
+}
+
+static int own_frame(struct draft *draft, bool at_entry)
+{
+	draft->frames[0] =
+		draft->code->source->own_frame(draft->code, draft->pc - draft->at_return, at_entry);
+	return 1;
+}
+
+static bool follows_call(const struct jvm_sites *sites, const struct draft *draft)
+{
+	return draft->at_return && x86_follows_call(sites->jvm->memory, draft->pc);
+}
+
+/* Each of these returns the number of frames, or -ESTALE. */
+
+static int draft_compiled_return(const struct jvm_sites *sites, struct draft *draft)
+{
+	int recorded = scopes_has_call(draft->code, draft->pc);
+
+	if (recorded < 0)
+		return recorded;
+	if (recorded) {
+		draft->callee = CALLEE_ANY;
+	} else if (follows_call(sites, draft)) {
+		draft->callee = CALLEE_NOT_JAVA;
+		draft->approximate = draft->code->coarse;
+		find_rules(sites, draft);
+	} else {
+		return 0;
+	}
+	if (draft->pc <= draft->code->frame_complete)
+		return own_frame(draft, !draft->code->is_osr);
+	return scopes_at_return(draft->code, draft->pc, codemap_moment(sites->map), sites->frames,
+				draft->frames);
+}
+
+static int draft_compiled_top(const struct jvm_sites *sites, struct draft *draft)
+{
+	const struct code *code = draft->code;
+
+	find_rules(sites, draft);
+	uint32_t built = jvm_rules_built_size(&draft->rules);
+	/* A stub that leads a call to the interpreter lies in its caller, but runs as the callee.
+	 */
+	if (draft->pc >= code->stubs)
+		return built < code->frame_size ? 0 : own_frame(draft, false);
+	if (draft->pc < code->frame_complete)
+		return own_frame(draft, !code->is_osr);
+	if (built < code->frame_size)
+		return own_frame(draft, false);
+	draft->approximate = code->coarse;
+	uint64_t limit = draft->rules.exit >= draft->pc ? draft->rules.exit : code->end;
+	return scopes_at_instruction(code, draft->pc, limit, codemap_moment(sites->map),
+				     draft->frames);
+}
+
+static int draft_compiled(const struct jvm_sites *sites, struct draft *draft)
+{
+	if (draft->pc == draft->code->deopt_handler || draft->pc == draft->code->deopt_mh_handler) {
+		draft->shape = SITE_DEOPTIMIZED;
+		draft->callee = CALLEE_ANY;
+		return 0;
+	}
+	return draft->at_return ? draft_compiled_return(sites, draft)
+				: draft_compiled_top(sites, draft);
+}
+
+static int draft_interpreted(const struct jvm_sites *sites, struct draft *draft)
+{
+	draft->codelet = stubs_codelet(sites->stubs, draft->pc);
+	if (draft->codelet == CODELET_RESUME && draft->at_return) {
+		draft->callee = CALLEE_ANY;
+	} else {
+		find_rules(sites, draft);
+		draft->callee = follows_call(sites, draft) ? CALLEE_NOT_JAVA : CALLEE_NONE;
+	}
+	draft->shape = SITE_INTERPRETED;
+	return 0;
+}
+
+static int draft_stub(const struct jvm_sites *sites, struct draft *draft)
+{
+	const struct code *code = draft->code;
+	bool calls_java = draft->at_return && draft->pc == sites->jvm->call_stub_return;
+
+	draft->callee = follows_call(sites, draft) ? CALLEE_ANY : CALLEE_NONE;
+	if (code->kind == CODE_CONTINUATION)
+		draft->shape = SITE_CONTINUATION;
+	else
+		find_rules(sites, draft);
+	own_frame(draft, true);
+
+	struct frame frame = frames_get(sites->frames, draft->frames[0]);
+	if (code->kind == CODE_DISPATCH) {
+		bool by_vtable = jvm_rules_exit_by_vtable(sites->jvm, &draft->rules);
+
+		frame.name = frames_intern_string(sites->frames,
+						  by_vtable ? "vtable stub" : "itable stub");
+	}
+	if (calls_java)
+		frame.name = frames_intern_string(sites->frames, "call_stub");
+	if (calls_java || (code->kind == CODE_ADAPTER && draft->at_return))
+		frame.flags |= FRAME_HIDDEN;
+	draft->frames[0] = frames_intern(sites->frames, &frame);
+	return 1;
+}
+
+static int fill_draft(const struct jvm_sites *sites, struct draft *draft)
+{
+	if (!sites->jvm || draft->code->kind == CODE_NAMED) {
+		draft->shape = SITE_FRAME_POINTER;
+		draft->callee = CALLEE_ANY;
+		return own_frame(draft, false);
+	}
+	if (draft->code->kind == CODE_COMPILED)
+		return draft_compiled(sites, draft);
+	return draft->code->kind == CODE_INTERPRETER ? draft_interpreted(sites, draft)
+						     : draft_stub(sites, draft);
+}
+
+static struct jvm_site *site_new(const struct jvm_sites *sites, const struct code *code,
+				 uint64_t pc, bool at_return)
+{
+	struct draft draft = { .code = code, .pc = pc, .at_return = at_return };
+	int count = fill_draft(sites, &draft);
+
+	if (count < 0)
+		return NULL;
+	struct jvm_site *site = xmalloc(sizeof(*site) + count * sizeof(*site->frames));
+	*site = (struct jvm_site){
+		.frame_size = code->frame_size,
+		.frame_count = count,
+		.shape = draft.shape,
+		.callee = draft.callee,
+		.kind = code->kind,
+		.codelet = draft.codelet,
+		.approximate = draft.approximate,
+		.original_pc_offset = code->original_pc_offset,
+		.serial = code->serial,
+		.rules = draft.has_rules ? xmemdup(&draft.rules, sizeof(draft.rules)) : NULL,
+	};
+	memcpy(site->frames, draft.frames, count * sizeof(*site->frames));
+	return site;
+}
+
+static int check_again(struct jvm_sites *sites, uint64_t key, uint64_t pc, bool at_return,
+		       const struct jvm_site **out)
+{
+	struct jvm_site *site = table_get(&sites->by_pc, key);
+	const struct code *code;
+	/* A call may be the last instruction of its code. */
+	int rc = codemap_find(sites->map, pc - at_return, &code);
+
+	if (rc < 0)
+		return rc;
+	if (!site || site->serial != code->serial) {
+		if (site)
+			vec_push(&sites->replaced, site);
+		table_remove(&sites->by_pc, key);
+		sites->misses++;
+		site = site_new(sites, code, pc, at_return);
+		if (!site)
+			return -ESTALE;
+		table_insert(&sites->by_pc, key)->pointer = site;
+	}
+	site->generation = sites->generation;
+	*out = site;
+	return 0;
+}
+
+int jvm_sites_find(struct jvm_sites *sites, uint64_t pc, bool at_return,
+		   const struct jvm_site **out)
+{
+	uint64_t key = pc << 2 | 2 | at_return;
+	const struct jvm_site *site = table_get(&sites->by_pc, key);
+
+	if (!site || site->generation != sites->generation)
+		return check_again(sites, key, pc, at_return, out);
+	*out = site;
+	return 0;
+}
+
+uint64_t jvm_sites_misses(const struct jvm_sites *sites)
+{
+	return sites->misses;
+}

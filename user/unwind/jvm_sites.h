@@ -1,0 +1,53 @@
+/* What the walk knows of each PC in generated code. Finding a site again reads no memory. */
+#pragma once
+
+#include "codemap/codemap.h"
+#include "unwind/x86_64_jvm_rules.h"
+
+enum site_shape {
+	SITE_WHOLE, /* a whole frame of a fixed size */
+	SITE_BY_RULES,
+	SITE_INTERPRETED,
+	SITE_DEOPTIMIZED, /* a whole frame that keeps its real PC in a slot */
+	SITE_CONTINUATION, /* runs directly on the frame that entered a continuation */
+	SITE_FRAME_POINTER,
+};
+
+/* What can return to a PC. */
+enum site_callee {
+	CALLEE_NONE,
+	CALLEE_NOT_JAVA,
+	CALLEE_ANY,
+};
+
+struct jvm_site {
+	uint64_t generation; /* of the code map, when it was last checked */
+	uint32_t frame_size;
+	uint16_t frame_count;
+	uint8_t shape; /* enum site_shape */
+	uint8_t callee; /* enum site_callee */
+	uint8_t kind; /* enum code_kind */
+	uint8_t codelet; /* enum codelet_kind */
+	bool approximate;
+	int32_t original_pc_offset;
+	uint64_t serial;
+	struct jvm_rules *rules; /* NULL where the shape says it all */
+	frame_id frames[]; /* innermost first */
+};
+
+struct jvm_sites;
+
+/* Borrows all. @jvm and @stubs are NULL for another runtime. */
+struct jvm_sites *jvm_sites_new(struct codemap *map, const struct jvm *jvm, struct stubs *stubs,
+				struct frames *frames);
+void jvm_sites_free(struct jvm_sites *sites); /* accepts NULL */
+
+/* Starts the walk of @sample. The sites that were found before may be freed. */
+void jvm_sites_enter(struct jvm_sites *sites, const struct sample *sample);
+
+/* Fails as codemap_find() does. */
+int jvm_sites_find(struct jvm_sites *sites, uint64_t pc, bool at_return,
+		   const struct jvm_site **out);
+
+/* Counts the sites that had to be worked out. */
+uint64_t jvm_sites_misses(const struct jvm_sites *sites);

@@ -1,0 +1,108 @@
+#include "unwind/walker.h"
+
+#include "unwind/jvm_step.h"
+#include "unwind/launcher.h"
+#include "unwind/native_step.h"
+
+/* More than the largest copy can hold; a stopped thread's stack is cut here. */
+#define MAX_FRAMES (128 * KIB)
+
+struct walker {
+	struct native_space *space;
+	struct frames *frames;
+	struct jvm_stepper generated; /* has no map until there is generated code */
+	struct launcher_frames launcher;
+};
+
+struct walker *walker_new(struct native_space *space, struct frames *frames)
+{
+	struct walker *walker = xnew(struct walker);
+
+	*walker = (struct walker){ .space = space, .frames = frames };
+	return walker;
+}
+
+void walker_free(struct walker *walker)
+{
+	if (!walker)
+		return;
+	jvm_sites_free(walker->generated.sites);
+	launcher_frames_clear(&walker->launcher);
+	free(walker);
+}
+
+void walker_use_codemap(struct walker *walker, struct codemap *map, const struct jvm *jvm,
+			struct methods *methods, struct stubs *stubs)
+{
+	jvm_sites_free(walker->generated.sites);
+	walker->generated = (struct jvm_stepper){
+		.jvm = jvm,
+		.methods = methods,
+		.map = map,
+		.frames = walker->frames,
+		.sites = jvm_sites_new(map, jvm, stubs, walker->frames),
+	};
+}
+
+static enum step step(struct walker *walker, struct walk *walk)
+{
+	struct jvm_stepper *generated = &walker->generated;
+
+	if (generated->map && codemap_covers(generated->map, walk_pc(walk)))
+		return jvm_step(generated, walk);
+	/* Java methods are only ever called by generated code. */
+	if (generated->callee_is_java)
+		return walk_stop(walk, WALK_BAD_FRAME);
+	enum step result = native_step(walker->space, walk);
+	return result == STEP_STOP && jvm_resume_at_anchor(generated, walk) ? STEP_CALLER : result;
+}
+
+static enum step step_to_the_end(struct walker *walker, struct walk *walk)
+{
+	for (size_t steps = 0; steps < MAX_FRAMES && walk->frames.count < MAX_FRAMES; steps++) {
+		enum step result = step(walker, walk);
+
+		if (result != STEP_CALLER)
+			return result;
+	}
+	return walk_stop(walk, WALK_STACK_CUT);
+}
+
+bool walker_walk(struct walker *walker, const struct sample *sample, struct walk *walk)
+{
+	size_t frames_before = walk->frames.count;
+
+	walk->sample = sample;
+	walk->registers = sample->registers;
+	walk->at_return = walk->approximate = false;
+	walk->end = walk->gap = WALK_COMPLETE;
+	if (sample->flags & RECORD_NO_USER_MODE)
+		return true;
+	if (walker->generated.map)
+		jvm_step_begin(&walker->generated, sample);
+
+	enum step result = step_to_the_end(walker, walk);
+	if (result == STEP_ROOT) {
+		walk->end = walk->gap;
+		if (walker->generated.met_generated_code)
+			launcher_frames_hide(&walker->launcher, walker->frames, walk);
+		return true;
+	}
+	if (result == STEP_WAIT) {
+		walk->end = WALK_FILE_NOT_LOADED;
+	} else if (sample->flags & RECORD_IN_EXEC) {
+		walk->end = WALK_IN_EXEC;
+		walk->frames.count = frames_before;
+	}
+	vec_push(&walk->frames, walk_end_frame(walker->frames, walk->end));
+	return result != STEP_WAIT;
+}
+
+uint64_t walker_misses(const struct walker *walker)
+{
+	const struct jvm_stepper *generated = &walker->generated;
+
+	return generated->methods
+		       ? jvm_sites_misses(generated->sites) + methods_misses(generated->methods)
+		       : 0;
+}

@@ -1,0 +1,28 @@
+/* From a sample to its stack, for one process. */
+#pragma once
+
+#include "codemap/codemap.h"
+#include "hotspot/methods.h"
+#include "hotspot/stubs.h"
+#include "native/space.h"
+#include "unwind/walk.h"
+
+struct walker;
+
+/* Borrows both. Walks native code alone, until it is given a code map. */
+struct walker *walker_new(struct native_space *space, struct frames *frames);
+void walker_free(struct walker *walker); /* accepts NULL */
+
+/* Borrows all four. The last three are NULL for a runtime other than HotSpot. */
+void walker_use_codemap(struct walker *walker, struct codemap *map, const struct jvm *jvm,
+			struct methods *methods, struct stubs *stubs);
+
+/*
+ * Appends the user-mode frames of @sample to walk->frames, leaf first, and sets walk->end. An
+ * incomplete stack ends in a frame that says why. Returns false, with the frames so far, if a file
+ * that it needs is still loading: then take those, or walk again later.
+ */
+bool walker_walk(struct walker *walker, const struct sample *sample, struct walk *walk);
+
+/* Moves whenever a walk has had to read the JVM. */
+uint64_t walker_misses(const struct walker *walker);

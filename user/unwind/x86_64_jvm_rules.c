@@ -1,0 +1,284 @@
+#include "unwind/x86_64_jvm_rules.h"
+
+#include "codemap/scopes.h"
+
+/* Compiled code moves SP only for a few instructions; a stub's way out can be a long one. */
+#define COMPILED_BUDGET 160
+#define STUB_BUDGET 20000
+
+struct search {
+	const struct jvm *jvm;
+	struct stubs *stubs;
+	const struct code *code;
+	struct jvm_rules *rules;
+	bool in_method_entry;
+	struct x86_value left_frame; /* the frame pointer before the last `leave` */
+	struct jvm_rule whole_at_call; /* for a stub with a fixed frame, as of its first call */
+};
+
+static struct x86_value register_at(const struct x86_event *event, enum reg reg)
+{
+	return x86_machine_register(event->machine, reg);
+}
+
+static struct x86_value stack_word(const struct x86_event *event, int64_t offset)
+{
+	return x86_machine_word(event->machine, x86_add(register_at(event, X86_RSP), offset));
+}
+
+static bool add_rule(struct search *search, struct jvm_rule rule)
+{
+	struct jvm_rules *rules = search->rules;
+
+	if (!x86_is_computable(rule.pc) || !x86_is_computable(rule.sp) ||
+	    rules->count == MAX_JVM_RULES)
+		return false;
+	rules->rule[rules->count++] = rule;
+	return true;
+}
+
+/* The frame is gone, and the caller goes on at @pc with SP @popped bytes higher. */
+static struct jvm_rule frameless(const struct x86_event *event, struct x86_value pc, int64_t popped)
+{
+	return (struct jvm_rule){
+		.pc = pc,
+		.sp = x86_add(register_at(event, X86_RSP), popped),
+		.fp = register_at(event, X86_RBP),
+		.bytecode = register_at(event, REGISTER_BYTECODE),
+	};
+}
+
+/* At a `ret`, and at a jump to code that will return in this code's place. */
+static struct jvm_rule return_address_on_top(const struct x86_event *event)
+{
+	return frameless(event, stack_word(event, 0), 8);
+}
+
+static struct jvm_rule whole_frame(const struct x86_event *event, uint32_t size)
+{
+	return (struct jvm_rule){
+		.pc = stack_word(event, (int64_t)size + LINK_RETURN_ADDRESS),
+		.sp = x86_add(register_at(event, X86_RSP), size),
+		.fp = stack_word(event, (int64_t)size + LINK_FP),
+		.bytecode = X86_UNKNOWN,
+	};
+}
+
+static bool add_exit(struct search *search, const struct x86_event *event, struct jvm_rule rule)
+{
+	if (!add_rule(search, rule))
+		return false;
+	search->rules->exit = event->pc;
+	return true;
+}
+
+static bool in_compiled_method(void *context, const struct x86_event *event)
+{
+	struct search *search = context;
+	const struct code *code = search->code;
+
+	switch (event->type) {
+	case X86_CALL:
+		/* The frame is whole at every call that the compiler has recorded. */
+		return scopes_has_call(code, event->pc + event->instruction->length) == 1 &&
+		       add_rule(search, whole_frame(event, code->frame_size));
+	case X86_RETURN:
+	case X86_JUMP_OUT:
+		return add_exit(search, event, return_address_on_top(event));
+	case X86_JUMP_INDIRECT: /* a switch */
+	case X86_JUMP_TABLE:
+	case X86_ENDLESS:
+		return add_rule(search, whole_frame(event, code->frame_size));
+	default:
+		return false;
+	}
+}
+
+/* `pop reg; jmp reg` is a return; any other indirect jump is a tail call, or goes to a handler. */
+static bool add_jump_rules(struct search *search, const struct x86_event *event)
+{
+	uint8_t target = event->instruction->rm;
+	struct jvm_rule tail_call = return_address_on_top(event);
+	bool found = false;
+
+	/* A handler in the caller gets the return address in RDX. */
+	if (target == X86_RBX || target == X86_R8)
+		return add_exit(search, event, frameless(event, register_at(event, X86_RDX), 0));
+	if (search->code->kind == CODE_ADAPTER) {
+		/* An adapter moves the arguments and SP with them, and passes the old SP on. */
+		tail_call.sp = register_at(event, REGISTER_SENDER_SP);
+		tail_call.bytecode = X86_UNKNOWN;
+		found = add_exit(search, event, tail_call);
+		tail_call.sp = x86_register(X86_RSP);
+		tail_call.caller = CALLER_WITH_FP;
+	} else if (target != X86_NO_REGISTER) {
+		found = add_exit(search, event, frameless(event, register_at(event, target), 0));
+	}
+	return add_exit(search, event, tail_call) || found;
+}
+
+/* A virtual thread that is preempted leaves through an address in its JavaThread. */
+static bool jumps_by_thread_state(const struct x86_event *event)
+{
+	uint8_t target = event->instruction->rm;
+
+	return target != X86_NO_REGISTER && register_at(event, target).base == X86_R15;
+}
+
+static bool in_stub(void *context, const struct x86_event *event)
+{
+	struct search *search = context;
+	struct jvm_rule rule = return_address_on_top(event);
+
+	switch (event->type) {
+	case X86_CALL:
+		if (search->code->frame_size && !x86_is_computable(search->whole_at_call.pc))
+			search->whole_at_call = whole_frame(event, search->code->frame_size);
+		return false;
+	case X86_RETURN:
+		/* A stack pointer that came out of the thread's state belongs to another frame. */
+		rule.caller = CALLER_ANY;
+		return rule.sp.base != X86_R15 && add_exit(search, event, rule);
+	case X86_JUMP_OUT:
+		return rule.sp.base != X86_R15 && add_exit(search, event, rule);
+	case X86_JUMP_INDIRECT:
+		return rule.sp.base != X86_R15 &&
+		       (event->instruction->rm == X86_R8 || !jumps_by_thread_state(event)) &&
+		       add_jump_rules(search, event);
+	default:
+		return false;
+	}
+}
+
+static bool starts_interpreted_frame(const struct search *search, const struct x86_event *event)
+{
+	const uint64_t push_sender_sp = 0x5541; /* push r13 */
+
+	return search->in_method_entry &&
+	       jvm_peek(search->jvm, event->pc, event->instruction->length, 2) == push_sender_sp;
+}
+
+static bool frame_at(struct search *search, struct x86_value frame_pointer)
+{
+	search->rules->frame = frame_pointer;
+	return x86_is_computable(frame_pointer);
+}
+
+static bool interpreter_jump(struct search *search, const struct x86_event *event)
+{
+	uint8_t target = event->instruction->rm;
+
+	if (stubs_codelet(search->stubs, event->pc) == CODELET_INVOKE)
+		return frame_at(search, register_at(event, X86_RBP));
+	if (jumps_by_thread_state(event))
+		return false;
+	/* Anything else that is not known yet goes on within the interpreter. */
+	if (target != X86_NO_REGISTER && target != X86_RBX &&
+	    !x86_is_computable(register_at(event, target)))
+		return false;
+	if (x86_is_computable(search->left_frame))
+		return frame_at(search, search->left_frame);
+	return add_jump_rules(search, event);
+}
+
+static bool in_interpreter(void *context, const struct x86_event *event)
+{
+	struct search *search = context;
+
+	switch (event->type) {
+	case X86_FRAME_SETUP:
+		if (!starts_interpreted_frame(search, event))
+			return false;
+		search->rules->method = register_at(event, REGISTER_METHOD);
+		return add_rule(search,
+				(struct jvm_rule){ .pc = stack_word(event, SLOT_RETURN_ADDRESS),
+						   .sp = register_at(event, REGISTER_SENDER_SP),
+						   .fp = stack_word(event, SLOT_CALLER_FP),
+						   .bytecode = X86_UNKNOWN });
+	case X86_LEAVE: /* of the method's frame, or of one that a GC barrier has made */
+		search->left_frame = register_at(event, X86_RBP);
+		return false;
+	case X86_JUMP_TABLE: /* to the next bytecode */
+	case X86_RETURN: /* from a helper within the same frame */
+		return frame_at(search, register_at(event, X86_RBP));
+	case X86_JUMP_INDIRECT:
+		return interpreter_jump(search, event);
+	case X86_JUMP_OUT:
+		return add_exit(search, event, return_address_on_top(event));
+	default:
+		return false;
+	}
+}
+
+static struct jvm_rule fixed_frame(uint32_t size)
+{
+	struct x86_value sp = x86_add(x86_register(X86_RSP), size);
+
+	return (struct jvm_rule){
+		.pc = x86_initial_word(x86_add(sp, LINK_RETURN_ADDRESS)),
+		.sp = sp,
+		.fp = x86_initial_word(x86_add(sp, LINK_FP)),
+		.bytecode = X86_UNKNOWN,
+	};
+}
+
+void jvm_rules_find(const struct jvm *jvm, struct stubs *stubs, const struct code *code,
+		    uint64_t pc, bool at_return, struct jvm_rules *out)
+{
+	struct search search = { .jvm = jvm,
+				 .stubs = stubs,
+				 .code = code,
+				 .rules = out,
+				 .left_frame = X86_UNKNOWN,
+				 .whole_at_call.pc = X86_UNKNOWN };
+	struct x86_emulation emulation = { jvm->memory, code->begin, code->end,
+					   STUB_BUDGET, in_stub,     &search };
+
+	*out = (struct jvm_rules){ .method = X86_UNKNOWN, .frame = X86_UNKNOWN };
+	if (code->kind == CODE_COMPILED) {
+		emulation.budget = COMPILED_BUDGET;
+		emulation.accept = in_compiled_method;
+		/* A handler starts with the frame whole, and jumps or calls out with it so. */
+		bool in_handler = code->exception_handler >= code->stubs &&
+				  pc >= code->exception_handler &&
+				  (at_return || pc == code->exception_handler);
+		if (in_handler || (!x86_emulate(&emulation, pc) && pc >= code->frame_complete))
+			add_rule(&search, fixed_frame(code->frame_size));
+	} else if (code->kind == CODE_INTERPRETER) {
+		emulation.accept = in_interpreter;
+		search.in_method_entry = stubs_codelet(stubs, pc) == CODELET_METHOD_ENTRY;
+		x86_emulate(&emulation, pc);
+	} else {
+		/* After their call, runtime stubs may rewrite their return address or leave for
+		 * good. */
+		if (at_return && code->frame_size && code->kind == CODE_STUB)
+			add_rule(&search, fixed_frame(code->frame_size));
+		x86_emulate(&emulation, pc);
+		add_rule(&search, search.whole_at_call);
+		if (at_return && code->frame_size && code->kind == CODE_WRAPPER)
+			add_rule(&search, fixed_frame(code->frame_size));
+	}
+}
+
+uint32_t jvm_rules_built_size(const struct jvm_rules *rules)
+{
+	const struct x86_value *sp = &rules->rule[0].sp;
+
+	return rules->count && sp->base == X86_RSP && !sp->loads ? MAX(sp->offset[0], 0) : 0;
+}
+
+bool jvm_rules_are_whole_frame(const struct jvm_rules *rules, uint32_t size)
+{
+	const struct jvm_rule whole = fixed_frame(size), *rule = &rules->rule[0];
+
+	return rules->count == 1 && x86_same_value(&rule->pc, &whole.pc) &&
+	       x86_same_value(&rule->sp, &whole.sp) && x86_same_value(&rule->fp, &whole.fp);
+}
+
+bool jvm_rules_exit_by_vtable(const struct jvm *jvm, const struct jvm_rules *rules)
+{
+	/* mov rbx, [rax + disp32] comes just before the jump; an itable stub adds two registers. */
+	const uint64_t load_from_vtable = 0x988b48, its_length = 7;
+
+	return jvm_peek(jvm, rules->exit - its_length, 0, 3) == load_from_vtable;
+}

@@ -69,9 +69,14 @@ bool threads_find_slot(struct jvm *jvm)
 	return has_object;
 }
 
+bool threads_is_alive(const struct jvm *jvm, uint64_t thread, uint64_t thread_pointer)
+{
+	return thread && pthread_of(jvm, thread) == thread_pointer;
+}
+
 bool threads_is_java_thread(const struct jvm *jvm, uint64_t thread, uint64_t thread_pointer)
 {
-	if (!thread || pthread_of(jvm, thread) != thread_pointer)
+	if (!threads_is_alive(jvm, thread, thread_pointer))
 		return false;
 	cleanup(freep) uint64_t *threads = xmalloc(MAX_THREADS * sizeof(*threads));
 	for (size_t i = threads_list(jvm, threads, MAX_THREADS); i-- > 0;) {

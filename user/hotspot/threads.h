@@ -12,6 +12,9 @@ bool threads_find_slot(struct jvm *jvm);
 /* Whether @thread is the JavaThread of the thread that has @thread_pointer. */
 bool threads_is_java_thread(const struct jvm *jvm, uint64_t thread, uint64_t thread_pointer);
 
+/* A cheaper test, for a thread that has passed that one: whether it has not ended since. */
+bool threads_is_alive(const struct jvm *jvm, uint64_t thread, uint64_t thread_pointer);
+
 /* The full name of a JavaThread, whose kernel name is @comm. False if it cannot be read for sure.
  */
 must_check bool threads_read_name(const struct jvm *jvm, uint64_t thread, const char *comm,

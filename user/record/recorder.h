@@ -10,6 +10,13 @@
 
 #define RECORDER_MAX_PROCESS_LABELS 16
 
+/*
+ * Called for each new process image that is sampled or is a JVM. Fills in up to
+ * RECORDER_MAX_PROCESS_LABELS further labels and returns their number, or -1 to leave it out.
+ */
+typedef int recorder_describe(void *context, struct process *process, struct frames *frames,
+			      struct label *labels);
+
 struct recorder_options {
 	/* What to sample: one of these three. */
 	bool all;
@@ -26,13 +33,7 @@ struct recorder_options {
 	bool allow_unsafe_kernel; /* run even on a kernel that can freeze on user reads */
 	const char *code_map; /* "auto", "live", "agent" or a file; NULL: "auto" */
 
-	/*
-	 * Optional. Called for each new process image at its first sample. Fills in up to
-	 * RECORDER_MAX_PROCESS_LABELS further labels and returns their number, or -1 to leave the
-	 * process out.
-	 */
-	int (*describe)(void *context, struct process *process, struct frames *frames,
-			struct label *labels);
+	recorder_describe *describe; /* optional */
 	void *describe_context;
 };
 

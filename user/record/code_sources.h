@@ -1,0 +1,21 @@
+/* Chooses where a process's code map comes from. */
+#pragma once
+
+#include "codemap/codemap.h"
+#include "hotspot/methods.h"
+#include "hotspot/stubs.h"
+#include "target/process.h"
+
+struct code_sources_request {
+	const char *choice; /* the value of --code-map; NULL: "auto" */
+	struct process *process;
+	struct frames *frames;
+	/* NULL if the process is no JVM, or one whose layout cannot be read. */
+	const struct jvm *jvm;
+	struct methods *methods;
+	struct stubs *stubs;
+};
+
+/* Adds the chosen sources to @map, which borrows what @request points to. */
+int code_sources_open(const struct code_sources_request *request, struct codemap *map,
+		      struct error *err);

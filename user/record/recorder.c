@@ -1,0 +1,437 @@
+#include "record/recorder.h"
+
+#include <poll.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "capture/kernel_check.h"
+#include "record/collector.h"
+#include "target/cgroup.h"
+#include "target/jvm_list.h"
+
+/*
+ * The drain timer trades our CPU for the age of a sample when it is walked. Age matters only while
+ * there is new code to read, which may be freed before we have.
+ */
+#define DRAIN_UNLOADING_NS (1 * NS_PER_MS)
+#define DRAIN_LEARNING_NS (10 * NS_PER_MS)
+#define DRAIN_RESTING_NS (50 * NS_PER_MS)
+#define RECENTLY_NS NS_PER_SECOND
+
+#define UPKEEP_NS NS_PER_SECOND
+#define THREAD_IDLE_NS (10 * NS_PER_SECOND)
+#define LOAD_WAIT_NS (5 * NS_PER_SECOND)
+/* Frames of code and processes that are long gone are freed by starting the table afresh. */
+#define FRAMES_BUDGET (16 * MIB)
+
+struct recorder {
+	struct recorder_options options;
+	uint64_t period;
+	struct capture *capture;
+	struct tracker tracker;
+	struct collector collector;
+	VEC(int) targets; /* a pidfd for each listed process that still runs */
+	char *target_name;
+	uint64_t next_upkeep;
+	uint64_t window_start_unix, stopped;
+	struct recorder_stats before_window;
+};
+
+static void on_sample(void *context, const struct sample *sample)
+{
+	collector_add(&((struct recorder *)context)->collector, sample);
+}
+
+static void on_fork(void *context, uint32_t parent, uint32_t child)
+{
+	tracker_fork(&((struct recorder *)context)->tracker, parent, child);
+}
+
+static void on_exit_of(void *context, uint32_t pid)
+{
+	tracker_exit(&((struct recorder *)context)->tracker, pid);
+}
+
+static void on_image(void *context, const struct image_event *event)
+{
+	tracker_image_event(&((struct recorder *)context)->tracker, event);
+}
+
+static void drain(struct recorder *recorder)
+{
+	const struct capture_handler handler = { on_sample, on_fork, on_exit_of, on_image,
+						 recorder };
+
+	capture_drain(recorder->capture, &handler);
+	collector_retry(&recorder->collector, false);
+}
+
+static void new_profile(struct recorder *recorder)
+{
+	const struct profile_event cpu = { .name = "cpu",
+					   .unit = "nanoseconds",
+					   .period = recorder->period };
+
+	recorder->collector.profile = profile_new();
+	recorder->tracker.options.frames = profile_frames(recorder->collector.profile);
+	profile_add_event(recorder->collector.profile, &cpu);
+}
+
+static enum scope scope_of(const struct recorder_options *options)
+{
+	if (options->all)
+		return SCOPE_ALL;
+	return options->cgroup	   ? SCOPE_CGROUP
+	       : options->launched ? SCOPE_DESCENDANTS
+				   : SCOPE_LISTED;
+}
+
+static char *name_target(const struct recorder_options *options)
+{
+	char name[JVM_MAIN_SIZE];
+
+	if (options->all)
+		return xstrdup("all processes");
+	if (options->cgroup)
+		return xasprintf("cgroup %s", options->cgroup);
+	if (options->pid_count > 1)
+		return xasprintf("%zu processes", options->pid_count);
+	jvm_main_name(options->pids[0], name);
+	return xasprintf("%s (pid %d)", name, options->pids[0]);
+}
+
+static int open_listed(struct recorder *recorder, pid_t pid, struct error *err)
+{
+	struct process *process;
+	int rc = process_open(pid, &process, err);
+
+	if (rc < 0)
+		return rc;
+	struct tracked *tracked = tracker_add(&recorder->tracker, process);
+	int pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+	if (pidfd < 0)
+		return error_set(err, -errno, "cannot follow process %d: %m", pid);
+	vec_push(&recorder->targets, pidfd);
+	if (!recorder->options.launched)
+		subject_load_files(tracked->subject);
+	return 0;
+}
+
+/* A JVM that we meet only through a sample is sampled without its epoch until we have read it. */
+static void open_running_jvms(struct recorder *recorder)
+{
+	jvm_list jvms = jvm_list_find();
+
+	vec_for_each(jvm, &jvms) {
+		struct process *process;
+		struct error ignored;
+
+		if ((recorder->options.all || cgroup_holds(recorder->options.cgroup, jvm->pid)) &&
+		    process_open(jvm->pid, &process, &ignored) == 0)
+			subject_load_files(tracker_add(&recorder->tracker, process)->subject);
+	}
+	vec_free(&jvms);
+}
+
+static int open_targets(struct recorder *recorder, struct error *err)
+{
+	const struct recorder_options *options = &recorder->options;
+
+	if (options->all || options->cgroup)
+		open_running_jvms(recorder);
+	for (size_t i = 0; i < options->pid_count; i++) {
+		int rc = open_listed(recorder, options->pids[i], err);
+
+		if (rc < 0)
+			return rc;
+	}
+	return 0;
+}
+
+static int configure_targets(struct recorder *recorder, struct error *err)
+{
+	const struct recorder_options *options = &recorder->options;
+	const struct process_config config = { .sampling = options->launched
+								   ? PROCESS_SAMPLED_AFTER_EXEC
+								   : PROCESS_SAMPLED };
+
+	for (size_t i = 0; i < options->pid_count; i++) {
+		int rc = capture_add_process(recorder->capture, options->pids[i], &config);
+
+		if (rc < 0)
+			return error_set(err, rc, "cannot sample process %d: %m", options->pids[i]);
+	}
+	if (options->launched)
+		return 0;
+	native_files_wait(recorder->tracker.options.files, LOAD_WAIT_NS);
+	table_for_each(slot, &recorder->tracker.processes) {
+		struct tracked *tracked = slot->pointer;
+
+		/* What it mapped before perf began to tell us. */
+		subject_refresh_mappings(tracked->subject);
+		if (!tracker_describe(&recorder->tracker, tracked))
+			continue;
+		int rc = tracker_advance(&recorder->tracker, tracked, err);
+		if (rc < 0 && options->pid_count)
+			return rc;
+		if (rc < 0)
+			log_warning("%s", err->message);
+	}
+	return 0;
+}
+
+/* Each process that we follow holds descriptors, and so does each CPU. */
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+int recorder_new(const struct recorder_options *options, struct recorder **out, struct error *err)
+{
+	int rc = kernel_check(options->allow_unsafe_kernel, options->frequency, err);
+
+	if (rc < 0)
+		return rc;
+	raise_descriptor_limit();
+
+	cleanup(recorder_freep) struct recorder *recorder = xnew(struct recorder);
+	const struct native_options native = { .lines = options->native_lines };
+	recorder->options = *options;
+	recorder->period = NS_PER_SECOND / options->frequency;
+	recorder->tracker = (struct tracker){
+		.options = { .files = native_files_new(&native),
+			     .code_map = options->code_map,
+			     .exact_inlining = options->exact_inlining },
+		.describe = options->describe,
+		.describe_context = options->describe_context,
+	};
+	recorder->collector = (struct collector){ .tracker = &recorder->tracker,
+						  .kernel = kernel_symbols_new(),
+						  .window = 1 };
+	new_profile(recorder);
+	/* Their files load while the kernel verifies our programs. */
+	rc = open_targets(recorder, err);
+	if (rc < 0)
+		return rc;
+
+	const struct capture_options capture = {
+		.scope = scope_of(options),
+		.cgroup = options->cgroup,
+		.period_ns = recorder->period,
+		.stack_limit = options->stack_limit ? MIN(options->stack_limit, RECORD_MAX_COPY)
+						    : RECORD_MAX_COPY,
+		.wake_on_image_events =
+			options->exact_inlining && scope_of(options) != SCOPE_LISTED,
+	};
+	rc = capture_open(&capture, &recorder->capture, err);
+	recorder->tracker.capture = recorder->capture;
+	if (rc == 0)
+		rc = configure_targets(recorder, err);
+	if (rc < 0)
+		return rc;
+	if (!options->launched)
+		recorder->target_name = name_target(options);
+	*out = take(recorder);
+	return 0;
+}
+
+void recorder_free(struct recorder *recorder)
+{
+	if (!recorder)
+		return;
+	capture_free(recorder->capture);
+	tracker_clear(&recorder->tracker);
+	collector_clear(&recorder->collector);
+	native_files_free(recorder->tracker.options.files);
+	vec_for_each(pidfd, &recorder->targets)
+		close(*pidfd);
+	vec_free(&recorder->targets);
+	free(recorder->target_name);
+	free(recorder);
+}
+
+static void begin_window(struct recorder *recorder, uint64_t now)
+{
+	recorder->collector.window_start = now;
+	recorder->window_start_unix = clock_ns(CLOCK_REALTIME) - (monotonic_ns() - now);
+}
+
+int recorder_start(struct recorder *recorder, struct error *err)
+{
+	(void)err;
+	kernel_symbols_ready(recorder->collector.kernel, LOAD_WAIT_NS);
+	begin_window(recorder, monotonic_ns());
+	recorder->next_upkeep = recorder->collector.window_start + UPKEEP_NS;
+	capture_set_sampling(recorder->capture, true);
+	return 0;
+}
+
+static void upkeep(struct recorder *recorder, uint64_t now)
+{
+	recorder->next_upkeep = now + UPKEEP_NS;
+	capture_rescan_cpus(recorder->capture);
+	tracker_sweep(&recorder->tracker);
+	collector_forget_threads(&recorder->collector, now - MIN(now, THREAD_IDLE_NS));
+}
+
+static uint64_t drain_interval(const struct recorder *recorder, uint64_t now)
+{
+	const struct collector *collector = &recorder->collector;
+
+	if (now - collector->last_unproved < RECENTLY_NS)
+		return MIN(MAX(recorder->period / 4, DRAIN_UNLOADING_NS), DRAIN_RESTING_NS);
+	if (now - collector->last_miss < RECENTLY_NS ||
+	    now - collector->window_start < RECENTLY_NS || collector->waiting.count)
+		return MIN(MAX(recorder->period, DRAIN_LEARNING_NS), DRAIN_RESTING_NS);
+	return DRAIN_RESTING_NS;
+}
+
+/* Sleeps for at most @duration, and tells whether @wake_fd is readable. */
+static bool wait_for_work(struct recorder *recorder, uint64_t duration, int wake_fd)
+{
+	struct pollfd waits[] = {
+		{ .fd = wake_fd, .events = POLLIN },
+		{ .fd = capture_wake_fd(recorder->capture), .events = POLLIN },
+		{ .fd = recorder->targets.count
+				? recorder->targets.items[recorder->targets.count - 1]
+				: -1,
+		  .events = POLLIN },
+	};
+	const struct timespec timeout = { (time_t)(duration / NS_PER_SECOND),
+					  (long)(duration % NS_PER_SECOND) };
+
+	ppoll(waits, ARRAY_SIZE(waits), &timeout, NULL);
+	if (waits[2].revents)
+		close(recorder->targets.items[--recorder->targets.count]);
+	return waits[0].revents;
+}
+
+/* A command has its own name only once it has been run. */
+static void name_launched_target(struct recorder *recorder)
+{
+	const struct tracked *tracked = tracker_find(&recorder->tracker, recorder->options.pids[0]);
+
+	if (tracked && tracked->start)
+		recorder->target_name = name_target(&recorder->options);
+}
+
+bool recorder_run(struct recorder *recorder, uint64_t deadline, int wake_fd)
+{
+	for (bool woken = false;;) {
+		drain(recorder);
+		bool jvm_starting = tracker_advance_all(&recorder->tracker);
+		uint64_t now = monotonic_ns();
+
+		if (now >= recorder->next_upkeep)
+			upkeep(recorder, now);
+		if (!recorder->target_name)
+			name_launched_target(recorder);
+		if (recorder->options.pid_count && !recorder->targets.count)
+			return false;
+		if (woken || now >= deadline)
+			return true;
+		uint64_t interval =
+			jvm_starting ? DRAIN_UNLOADING_NS : drain_interval(recorder, now);
+		woken = wait_for_work(recorder, MIN(interval, deadline - now), wake_fd);
+	}
+}
+
+void recorder_stop(struct recorder *recorder)
+{
+	struct collector *collector = &recorder->collector;
+
+	capture_set_sampling(recorder->capture, false);
+	recorder->stopped = monotonic_ns();
+	drain(recorder);
+	/* A walk that gets further may need another file. */
+	for (uint64_t now = recorder->stopped;
+	     collector->waiting.count && now - recorder->stopped < LOAD_WAIT_NS;
+	     now = monotonic_ns()) {
+		native_files_wait(recorder->tracker.options.files,
+				  LOAD_WAIT_NS - (now - recorder->stopped));
+		kernel_symbols_ready(collector->kernel, NS_PER_MS);
+		collector->loads_seen = UINT64_MAX;
+		collector_retry(collector, false);
+	}
+	collector_retry(collector, true);
+}
+
+struct recorder_stats recorder_stats(struct recorder *recorder)
+{
+	struct capture_counters counters = capture_read_counters(recorder->capture);
+	struct recorder_stats stats = recorder->collector.stats;
+
+	stats.taken = counters.taken - recorder->collector.left_out;
+	stats.lost = counters.lost;
+	stats.jvms = recorder->tracker.jvms;
+	return stats;
+}
+
+static struct recorder_stats fill_info(struct recorder *recorder, uint64_t end)
+{
+	const struct recorder_options *options = &recorder->options;
+	const struct recorder_stats stats = recorder_stats(recorder),
+				    *before = &recorder->before_window;
+	struct frames *frames = profile_frames(recorder->collector.profile);
+	cleanup(freep) char *jvm = xasprintf("HotSpot %s", recorder->tracker.jvm_release);
+
+	*profile_info(recorder->collector.profile) = (struct profile_info){
+		.start_unix_ns = recorder->window_start_unix,
+		.duration_ns = end - recorder->collector.window_start,
+		.target = frames_intern_string(frames,
+					       recorder->target_name ? recorder->target_name : ""),
+		.jvm = stats.jvms == 1 ? frames_intern_string(frames, jvm) : 0,
+		.several_processes =
+			options->pid_count != 1 || recorder->collector.several_processes,
+		.samples = stats.samples - before->samples,
+		.complete = stats.ends[WALK_COMPLETE] - before->ends[WALK_COMPLETE],
+		.lost = stats.lost - before->lost,
+		.approximate = stats.approximate - before->approximate,
+	};
+	return stats;
+}
+
+struct profile *recorder_profile(struct recorder *recorder)
+{
+	fill_info(recorder, recorder->stopped ? recorder->stopped : monotonic_ns());
+	return recorder->collector.profile;
+}
+
+static void start_new_generation(struct recorder *recorder)
+{
+	cleanup(profile_freep) struct profile *old = recorder->collector.profile;
+
+	new_profile(recorder);
+	kernel_symbols_forget_frames(recorder->collector.kernel);
+	tracker_forget_frames(&recorder->tracker);
+}
+
+struct profile *recorder_take_window(struct recorder *recorder)
+{
+	struct collector *collector = &recorder->collector;
+	bool renew = frames_memory(profile_frames(collector->profile)) > FRAMES_BUDGET;
+	uint64_t end = recorder->stopped ? recorder->stopped : monotonic_ns();
+	struct profile *window = profile_new();
+	struct error cannot_fail;
+
+	drain(recorder);
+	/* A waiting sample's process may be one that the tracker no longer has. */
+	if (renew)
+		collector_retry(collector, true);
+	recorder->before_window = fill_info(recorder, end);
+	profile_merge(window, collector->profile, &cannot_fail);
+	profile_clear_samples(collector->profile);
+	collector->window++;
+	begin_window(recorder, end);
+	if (renew)
+		start_new_generation(recorder);
+	return window;
+}

@@ -1,0 +1,222 @@
+#include "record/subject.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "hotspot/exact_inlining.h"
+#include "record/code_sources.h"
+
+/* Tables that are still being initialised look like ones that lack fields. */
+#define INITIALISING_NS (2 * NS_PER_SECOND)
+#define MAX_RETRY_NS (10 * NS_PER_SECOND)
+
+static void notice_libjvm(struct subject *subject, const struct mapping *mapping)
+{
+	if (subject->state != JVM_NONE || !text_starts_with(basename(mapping->path), "libjvm.so"))
+		return;
+	subject->state = JVM_LOADING;
+	subject->libjvm = mapping->start;
+	subject->libjvm_seen = monotonic_ns();
+}
+
+static void look_for_libjvm(struct subject *subject)
+{
+	size_t count;
+	const struct mapping *mappings = process_mappings(subject->process, &count);
+
+	for (size_t i = 0; i < count; i++)
+		notice_libjvm(subject, &mappings[i]);
+}
+
+static void open_caches(struct subject *subject)
+{
+	struct frames *frames = subject->options.frames;
+
+	subject->space = native_space_new(subject->options.files, subject->process, frames);
+	subject->walker = walker_new(subject->space, frames);
+}
+
+static void close_codemap(struct subject *subject)
+{
+	codemap_free(take(subject->codemap));
+	methods_free(take(subject->methods));
+	stubs_free(take(subject->stubs));
+}
+
+struct subject *subject_new(struct process *process, const struct subject_options *options)
+{
+	struct subject *subject = xnew(struct subject);
+
+	subject->options = *options;
+	subject->process = process;
+	open_caches(subject);
+	look_for_libjvm(subject);
+	return subject;
+}
+
+void subject_free(struct subject *subject)
+{
+	if (!subject)
+		return;
+	walker_free(subject->walker);
+	close_codemap(subject);
+	native_space_free(subject->space);
+	jvm_free(subject->jvm);
+	free(subject->early_layout);
+	process_free(subject->process);
+	free(subject);
+}
+
+void subject_add_mapping(struct subject *subject, const struct mapping *mapping)
+{
+	process_add_mapping(subject->process, mapping);
+	notice_libjvm(subject, mapping);
+}
+
+void subject_refresh_mappings(struct subject *subject)
+{
+	process_refresh_mappings(subject->process);
+	look_for_libjvm(subject);
+}
+
+void subject_load_files(struct subject *subject)
+{
+	size_t count;
+	const struct mapping *mappings = process_mappings(subject->process, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		if (mappings[i].inode)
+			native_space_load(subject->space, &mappings[i]);
+	}
+}
+
+static uint64_t find_jvm_symbol(void *context, const char *name)
+{
+	struct subject *subject = context;
+	const struct mapping *libjvm = process_find_mapping(subject->process, subject->libjvm);
+
+	return libjvm && native_space_load(subject->space, libjvm)
+		       ? native_space_symbol(subject->space, libjvm, name)
+		       : 0;
+}
+
+static int open_codemap(struct subject *subject, struct error *err)
+{
+	struct frames *frames = subject->options.frames;
+
+	close_codemap(subject);
+	subject->codemap = codemap_new(subject->jvm);
+	if (subject->jvm) {
+		subject->methods = methods_new(subject->jvm, frames);
+		subject->stubs = stubs_new(subject->jvm);
+	}
+	walker_use_codemap(subject->walker, subject->codemap, subject->jvm, subject->methods,
+			   subject->stubs);
+
+	const struct code_sources_request request = {
+		.choice = subject->options.code_map,
+		.process = subject->process,
+		.frames = frames,
+		.jvm = subject->jvm,
+		.methods = subject->methods,
+		.stubs = subject->stubs,
+	};
+	return code_sources_open(&request, subject->codemap, err);
+}
+
+static int make_inlining_exact(struct subject *subject, const struct layout *layout,
+			       struct error *err)
+{
+	pid_t pid = process_pid(subject->process);
+	int rc = subject->options.exact_inlining ? exact_inlining_enable(pid, layout, err) : 0;
+
+	if (rc == 0)
+		subject->options.exact_inlining = false;
+	return rc < 0 ? error_wrap(err, rc, "inlining stays approximate in process %d", pid) : 0;
+}
+
+/* The flag can be set long before the JVM can be walked, and must be: compiling starts early. */
+static int open_jvm(struct subject *subject, struct error *err)
+{
+	const struct jvm_symbols symbols = { find_jvm_symbol, subject };
+	struct memory *memory = process_memory(subject->process);
+	struct layout layout;
+	uint64_t interpreter = 0;
+
+	if (subject->early_layout &&
+	    (!memory_read_word(memory, subject->early_layout->interpreter_code, &interpreter) ||
+	     !interpreter))
+		return -EAGAIN;
+	int rc = layout_read(memory, &symbols, &layout, err);
+	if (rc < 0)
+		return rc;
+	rc = jvm_open_layout(memory, &symbols, &layout, &subject->jvm, err);
+	if (rc == -EAGAIN && !subject->early_layout && layout.interpreter_code &&
+	    make_inlining_exact(subject, &layout, err) == 0)
+		subject->early_layout = xmemdup(&layout, sizeof(layout));
+	return rc;
+}
+
+static int advance_start(struct subject *subject, struct error *err)
+{
+	int rc = open_jvm(subject, err);
+	struct error later;
+
+	if (rc == 0) {
+		subject->state = JVM_READY;
+		rc = open_codemap(subject, err);
+		int exact =
+			make_inlining_exact(subject, &subject->jvm->layout, rc < 0 ? &later : err);
+		return rc < 0 ? rc : exact;
+	}
+	if (rc == -EAGAIN || monotonic_ns() - subject->libjvm_seen < INITIALISING_NS)
+		return 0;
+	subject->state = JVM_UNSUPPORTED;
+	open_codemap(subject, &later);
+	const struct error cause = *err;
+	return error_set(
+		err, rc,
+		"cannot read the JVM in process %d: %s; for Java frames, run it with "
+		"-XX:+PreserveFramePointer and write a perf map with `jcmd PID Compiler.perfmap`",
+		process_pid(subject->process), cause.message);
+}
+
+int subject_advance(struct subject *subject, struct error *err)
+{
+	if (subject->state == JVM_LOADING) {
+		const struct mapping *libjvm =
+			process_find_mapping(subject->process, subject->libjvm);
+
+		if (libjvm && !native_space_load(subject->space, libjvm))
+			return 0;
+		subject->state = libjvm ? JVM_STARTING : JVM_NONE;
+	}
+	if (subject->state != JVM_STARTING && !subject->codemap)
+		return open_codemap(subject, err);
+	uint64_t now = monotonic_ns();
+	if (subject_is_settled(subject) || now < subject->next_attempt)
+		return 0;
+	/* A process may load libjvm.so and never start a JVM. */
+	subject->next_attempt = now + MIN((now - subject->libjvm_seen) / 32, MAX_RETRY_NS);
+	if (subject->state == JVM_STARTING)
+		return advance_start(subject, err);
+	jvm_learn(subject->jvm);
+	return 0;
+}
+
+bool subject_is_settled(const struct subject *subject)
+{
+	if (subject->state == JVM_LOADING || subject->state == JVM_STARTING || !subject->codemap)
+		return false;
+	return !subject->jvm || subject->jvm->learnt;
+}
+
+void subject_use_frames(struct subject *subject, struct frames *frames)
+{
+	struct native_space *old = subject->space;
+
+	walker_free(subject->walker);
+	close_codemap(subject);
+	subject->options.frames = frames;
+	open_caches(subject);
+	native_space_free(old);
+}

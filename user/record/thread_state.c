@@ -1,0 +1,67 @@
+#include "record/thread_state.h"
+
+#include "base/clock.h"
+#include "hotspot/threads.h"
+
+/* A rename reaches the kernel's name only if a thread renames itself, and only its first bytes. */
+#define NAME_LIFETIME_NS (50 * NS_PER_MS)
+
+void thread_state_free(void *pointer)
+{
+	struct thread_state *state = pointer;
+
+	vec_free(&state->path);
+	free(state->name);
+	free(state);
+}
+
+bool thread_state_follow_name(struct thread_state *state, const struct jvm *jvm,
+			      const struct sample *sample)
+{
+	bool renamed = !state->name || strncmp(state->comm, sample->comm, sizeof(state->comm)) != 0;
+	bool moved = state->java_thread != sample->jvm.thread && sample->jvm.thread;
+	char name[THREAD_NAME_SIZE];
+
+	if (jvm && jvm->learnt && (moved || (renamed && !state->is_java_thread))) {
+		state->java_thread = sample->jvm.thread;
+		state->is_java_thread =
+			threads_is_java_thread(jvm, state->java_thread, sample->thread_pointer);
+	}
+	if (!renamed && (!state->is_java_thread ||
+			 (!moved && sample->time - state->name_read < NAME_LIFETIME_NS)))
+		return false;
+	memcpy(state->comm, sample->comm, sizeof(state->comm));
+	state->name_read = sample->time;
+	if (!state->is_java_thread ||
+	    !threads_is_alive(jvm, state->java_thread, sample->thread_pointer) ||
+	    !threads_read_name(jvm, state->java_thread, sample->comm, name, sizeof(name))) {
+		if (!renamed)
+			return false;
+		memcpy(name, sample->comm, sizeof(sample->comm));
+	}
+	if (state->name && strcmp(state->name, name) == 0)
+		return false;
+	free(state->name);
+	state->name = xstrdup(name);
+	return true;
+}
+
+stack_id thread_state_intern_stack(struct thread_state *state, struct profile *profile,
+				   const frame_id *frames, size_t count)
+{
+	size_t depth = 0, known = MIN(state->path.count, count);
+
+	vec_reserve(&state->path, count);
+	struct path_step *path = state->path.items;
+	while (depth < known && path[depth].frame == frames[count - 1 - depth])
+		depth++;
+	stack_id stack = depth ? path[depth - 1].stack : 0;
+	for (; depth < count; depth++) {
+		frame_id frame = frames[count - 1 - depth];
+
+		stack = profile_extend_stack(profile, stack, frame);
+		path[depth] = (struct path_step){ frame, stack };
+	}
+	state->path.count = count;
+	return stack;
+}

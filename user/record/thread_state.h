@@ -1,0 +1,37 @@
+/* What is remembered of a thread from one sample to the next. */
+#pragma once
+
+#include "base/vec.h"
+#include "capture/sample.h"
+#include "hotspot/jvm.h"
+#include "profile/profile.h"
+
+#define THREAD_NAME_SIZE 256
+
+struct path_step {
+	frame_id frame;
+	stack_id stack; /* the one that ends in it */
+};
+
+struct thread_state {
+	uint64_t last_sampled;
+	uint64_t window; /* the ids below belong to this window of the profile */
+	labels_id labels; /* 0 if they must be interned again */
+	VEC(struct path_step) path; /* the last stack, from its root */
+
+	char comm[RECORD_COMM_SIZE];
+	char *name;
+	uint64_t name_read;
+	uint64_t java_thread; /* as the last sample gave it */
+	bool is_java_thread;
+};
+
+void thread_state_free(void *state);
+
+/* Keeps @state->name up to date, and tells whether it has changed. @jvm may be NULL. */
+bool thread_state_follow_name(struct thread_state *state, const struct jvm *jvm,
+			      const struct sample *sample);
+
+/* The stack of @frames, leaf first. Its outer part is seldom new, and costs no lookup then. */
+stack_id thread_state_intern_stack(struct thread_state *state, struct profile *profile,
+				   const frame_id *frames, size_t count);

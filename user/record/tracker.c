@@ -1,0 +1,271 @@
+#include "record/tracker.h"
+
+#include <signal.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "record/thread_state.h"
+
+/* Samples keep coming while a process tears down its memory. */
+#define LINGER_NS (200 * NS_PER_MS)
+#define JVM_START_NS NS_PER_SECOND
+
+void tracked_hold(struct tracked *tracked)
+{
+	tracked->references++;
+}
+
+void tracked_release(struct tracked *tracked)
+{
+	if (--tracked->references)
+		return;
+	subject_free(tracked->subject);
+	vec_free(&tracked->labels);
+	table_clear(&tracked->threads, thread_state_free);
+	free(tracked);
+}
+
+void tracker_clear(struct tracker *tracker)
+{
+	vec_for_each(tracked, &tracker->unsettled)
+		tracked_release(*tracked);
+	vec_free(&tracker->unsettled);
+	table_for_each(slot, &tracker->processes)
+		tracked_release(slot->pointer);
+	table_clear(&tracker->processes, NULL);
+}
+
+struct tracked *tracker_find(const struct tracker *tracker, uint32_t pid)
+{
+	return table_get(&tracker->processes, pid);
+}
+
+static void mark_exited(struct tracked *tracked)
+{
+	if (tracked && !tracked->exited)
+		tracked->exited = monotonic_ns();
+}
+
+struct tracked *tracker_add(struct tracker *tracker, struct process *process)
+{
+	struct tracked *tracked = xnew(struct tracked);
+	struct table_slot *slot = table_insert(&tracker->processes, process_pid(process));
+
+	tracked->subject = subject_new(process, &tracker->options);
+	tracked->pid = process_pid(process);
+	tracked->references = 1;
+	if (slot->pointer) {
+		mark_exited(slot->pointer);
+		tracked_release(slot->pointer);
+	}
+	return slot->pointer = tracked;
+}
+
+static size_t read_nothing(struct memory *memory, uint64_t address, void *out, size_t size)
+{
+	(void)memory, (void)address, (void)out, (void)size;
+	return 0;
+}
+
+static void free_nothing(struct memory *memory)
+{
+	(void)memory;
+}
+
+/* A kernel thread has no image, and a process may be gone before we first hear of it. */
+static struct process *open_or_stand_in(uint32_t pid, const char *name)
+{
+	static struct memory nothing = { read_nothing, free_nothing };
+	struct process *process;
+	struct error ignored;
+
+	return process_open((pid_t)pid, &process, &ignored) == 0
+		       ? process
+		       : process_new((pid_t)pid, name, &nothing, "/");
+}
+
+struct tracked *tracker_for_sample(struct tracker *tracker, const struct sample *sample)
+{
+	struct tracked *tracked = tracker_find(tracker, sample->pid);
+
+	if (!tracked || (tracked->start && tracked->start != sample->process_start))
+		tracked = tracker_add(tracker, open_or_stand_in(sample->pid, sample->comm));
+	tracked->start = sample->process_start;
+	return tracked;
+}
+
+void tracker_fork(struct tracker *tracker, uint32_t parent_pid, uint32_t child)
+{
+	struct tracked *parent = tracker_find(tracker, parent_pid);
+
+	if (!parent)
+		parent = tracker_add(tracker, open_or_stand_in(parent_pid, "?"));
+	tracker_add(tracker, process_forked(parent->subject->process, (pid_t)child));
+}
+
+void tracker_exit(struct tracker *tracker, uint32_t pid)
+{
+	struct tracked *tracked = tracker_find(tracker, pid);
+
+	/* Most short-lived processes are never sampled, and their descriptors add up. */
+	if (tracked && !tracked->start && !tracked->wanted) {
+		table_remove(&tracker->processes, pid);
+		tracked_release(tracked);
+	} else {
+		mark_exited(tracked);
+	}
+}
+
+static void watch(struct tracker *tracker, struct tracked *tracked)
+{
+	vec_for_each(other, &tracker->unsettled) {
+		if (*other == tracked)
+			return;
+	}
+	tracked_hold(tracked);
+	vec_push(&tracker->unsettled, tracked);
+}
+
+void tracker_image_event(struct tracker *tracker, const struct image_event *event)
+{
+	if (event->type == IMAGE_EVENTS_LOST) {
+		table_for_each(slot, &tracker->processes)
+			subject_refresh_mappings(((struct tracked *)slot->pointer)->subject);
+		return;
+	}
+	struct tracked *tracked = tracker_find(tracker, event->pid);
+	if (!tracked || tracked->exited)
+		return;
+	if (event->type == IMAGE_EXEC) {
+		tracker_add(tracker, process_execed(tracked->subject->process, event->name));
+		return;
+	}
+	enum jvm_state before = tracked->subject->state;
+	subject_add_mapping(tracked->subject, &event->mapping);
+	if (tracked->subject->state != before && !tracked->left_out)
+		watch(tracker, tracked);
+}
+
+struct label text_label(struct frames *frames, const char *key, const char *value)
+{
+	return (struct label){ frames_intern_string(frames, key),
+			       frames_intern_string(frames, value) };
+}
+
+struct label number_label(struct frames *frames, const char *key, uint32_t value)
+{
+	char text[16];
+
+	snprintf(text, sizeof(text), "%u", value);
+	return text_label(frames, key, text);
+}
+
+static void leave_out(struct tracker *tracker, struct tracked *tracked)
+{
+	const struct process_config config = { .sampling = PROCESS_LEFT_OUT };
+
+	tracked->left_out = true;
+	if (!tracked->exited)
+		capture_configure(tracker->capture, tracked->pid, &config);
+}
+
+bool tracker_describe(struct tracker *tracker, struct tracked *tracked)
+{
+	if (tracked->left_out || tracked->labels.count)
+		return !tracked->left_out;
+
+	struct frames *frames = tracker->options.frames;
+	struct process *process = tracked->subject->process;
+	struct label labels[RECORDER_MAX_PROCESS_LABELS];
+	int count = tracker->describe
+			    ? tracker->describe(tracker->describe_context, process, frames, labels)
+			    : 0;
+	if (count < 0) {
+		leave_out(tracker, tracked);
+		return false;
+	}
+	vec_append(&tracked->labels, labels, count);
+	vec_push(&tracked->labels, number_label(frames, LABEL_PID, tracked->pid));
+	vec_push(&tracked->labels, text_label(frames, LABEL_PROCESS, process_name(process)));
+	return true;
+}
+
+int tracker_advance(struct tracker *tracker, struct tracked *tracked, struct error *err)
+{
+	struct subject *subject = tracked->subject;
+	bool had_jvm = subject->jvm;
+	int rc = subject_advance(subject, err);
+
+	tracked->wanted = true;
+	if (!subject_is_settled(subject))
+		watch(tracker, tracked);
+	if (!subject->jvm)
+		return rc;
+	if (!had_jvm && tracker->jvms++ == 0)
+		snprintf(tracker->jvm_release, sizeof(tracker->jvm_release), "%s",
+			 subject->jvm->release);
+	if (!tracked->exited &&
+	    memcmp(&tracked->probe, &subject->jvm->probe, sizeof(tracked->probe)) != 0) {
+		const struct process_config config = { .is_jvm = true, .jvm = subject->jvm->probe };
+
+		tracked->probe = config.jvm;
+		capture_configure(tracker->capture, tracked->pid, &config);
+	}
+	return rc;
+}
+
+bool tracker_advance_all(struct tracker *tracker)
+{
+	bool starting = false;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < tracker->unsettled.count; i++) {
+		struct tracked *tracked = tracker->unsettled.items[i];
+		struct error err;
+
+		if (!tracked->exited && tracker_describe(tracker, tracked) &&
+		    tracker_advance(tracker, tracked, &err) < 0)
+			log_warning("%s", err.message);
+		if (tracked->exited || tracked->left_out || subject_is_settled(tracked->subject)) {
+			tracked_release(tracked);
+			continue;
+		}
+		starting |= monotonic_ns() - tracked->subject->libjvm_seen < JVM_START_NS;
+		tracker->unsettled.items[kept++] = tracked;
+	}
+	tracker->unsettled.count = kept;
+	return starting;
+}
+
+void tracker_forget_frames(struct tracker *tracker)
+{
+	/* Those that are no longer in the table have exited, and are only released from now on. */
+	table_for_each(slot, &tracker->processes) {
+		struct tracked *tracked = slot->pointer;
+
+		tracked->labels.count = 0;
+		subject_use_frames(tracked->subject, tracker->options.frames);
+	}
+}
+
+void tracker_sweep(struct tracker *tracker)
+{
+	uint64_t now = monotonic_ns();
+	VEC(struct tracked *) gone = { 0 };
+
+	table_for_each(slot, &tracker->processes) {
+		struct tracked *tracked = slot->pointer;
+
+		if (tracked->exited && now - tracked->exited > LINGER_NS)
+			vec_push(&gone, tracked);
+		/* Its record may have been lost, or it may have left the cgroup first. */
+		else if (!tracked->exited && kill((pid_t)tracked->pid, 0) < 0 && errno == ESRCH)
+			mark_exited(tracked);
+	}
+	vec_for_each(tracked, &gone) {
+		table_remove(&tracker->processes, (*tracked)->pid);
+		tracked_release(*tracked);
+	}
+	vec_free(&gone);
+}

@@ -1,0 +1,64 @@
+/* The processes of a run, followed through fork, exec and exit. */
+#pragma once
+
+#include "base/table.h"
+#include "capture/capture.h"
+#include "record/recorder.h"
+#include "record/subject.h"
+
+struct tracked {
+	struct subject *subject;
+	uint32_t pid;
+	uint64_t start; /* as samples give it; 0 before the first */
+	uint64_t exited; /* when we heard; 0 while it runs */
+	unsigned int references;
+	bool wanted; /* it has been sampled, or will be: worth reading its JVM */
+	bool left_out;
+	VEC(struct label) labels; /* empty until it is described */
+	struct jvm_probe probe; /* as BPF has it */
+
+	/* The collector's. */
+	uint64_t misses; /* as the walker last counted them */
+	struct table threads; /* by tid */
+};
+
+struct tracker {
+	struct capture *capture; /* borrowed */
+	struct subject_options options;
+	recorder_describe *describe;
+	void *describe_context;
+	struct table processes; /* by pid */
+	VEC(struct tracked *) unsettled; /* each holds a reference */
+	uint64_t jvms;
+	char jvm_release[64]; /* of the first */
+};
+
+void tracker_clear(struct tracker *tracker);
+
+/* Takes @process. The result is borrowed until the next event. */
+struct tracked *tracker_add(struct tracker *tracker, struct process *process);
+struct tracked *tracker_find(const struct tracker *tracker, uint32_t pid);
+/* The process that @sample is from, opened now if it is new. */
+struct tracked *tracker_for_sample(struct tracker *tracker, const struct sample *sample);
+
+void tracker_fork(struct tracker *tracker, uint32_t parent, uint32_t child);
+void tracker_exit(struct tracker *tracker, uint32_t pid);
+void tracker_image_event(struct tracker *tracker, const struct image_event *event);
+
+/* Makes @tracked wanted, moves it on as subject_advance() does, and tells BPF what is new. */
+int tracker_advance(struct tracker *tracker, struct tracked *tracked, struct error *err);
+/* The same for all that are not settled, with failures logged. Tells whether a JVM is just
+ * starting. */
+bool tracker_advance_all(struct tracker *tracker);
+/* Gives @tracked its labels if it has none yet. False if it is left out, until it execs. */
+bool tracker_describe(struct tracker *tracker, struct tracked *tracked);
+/* Drops every frame and label, after tracker->options.frames has been replaced. */
+void tracker_forget_frames(struct tracker *tracker);
+/* Forgets the processes that have been gone for a while. */
+void tracker_sweep(struct tracker *tracker);
+
+struct label text_label(struct frames *frames, const char *key, const char *value);
+struct label number_label(struct frames *frames, const char *key, uint32_t value);
+
+void tracked_hold(struct tracked *tracked);
+void tracked_release(struct tracked *tracked);

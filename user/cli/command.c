@@ -1,6 +1,9 @@
 #include "cli/command.h"
 
+#include <stdio.h>
 #include <string.h>
+
+#include "base/log.h"
 
 /* The linker defines these for the section that REGISTER_COMMAND fills. */
 extern const struct command *section_start[] __asm__("__start_jprof_commands")
@@ -24,4 +27,12 @@ const struct command *const *commands_all(size_t *count)
 		sorted[i] = section_start[i];
 	qsort(sorted, *count, sizeof(void *), compare_names);
 	return sorted;
+}
+
+int command_flush_output(void)
+{
+	if (fflush(stdout) == 0 && !ferror(stdout))
+		return STATUS_OK;
+	log_error("cannot write to standard output: %m");
+	return STATUS_FAILURE;
 }

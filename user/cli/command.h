@@ -15,12 +15,15 @@ struct command {
 	int (*run)(int argc, char **argv); /* argv[0] is the name; returns the exit status */
 };
 
-#define REGISTER_COMMAND(command)                               \
-	static const struct command *const registered_##command \
-		__attribute__((used, section("jprof_commands"))) = &(command)
+#define REGISTER_COMMAND(variable)                               \
+	static const struct command *const registered_##variable \
+		__attribute__((used, section("jprof_commands"))) = &(variable)
 
 /* Every registered command, sorted by name. */
 const struct command *const *commands_all(size_t *count);
+
+/* Flushes stdout, and logs a failure to write it. Returns an exit status. */
+int command_flush_output(void);
 
 /* Profiles: what runs when no subcommand is named. */
 int record_command(int argc, char **argv);

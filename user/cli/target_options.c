@@ -30,7 +30,8 @@ static const struct argp_option option_list[] = {
 	{ "cgroup", KEY_CGROUP, "DIR", 0,
 	  "Everything in a cgroup v2 subtree, later arrivals included", 0 },
 	{ NULL, 0, NULL, 0, "How to sample:", 2 },
-	{ "frequency", 'F', "HZ", 0, "Samples per second per running thread (default 99)", 0 },
+	{ "frequency", 'F', "HZ", 0,
+	  "Samples per second per running thread (default 99; 19 for the daemon)", 0 },
 	{ "code-map", KEY_CODE_MAP, "SOURCE", 0,
 	  "What names compiled code: auto (default), live, agent, or a journal or perf map file",
 	  0 },
@@ -90,7 +91,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 
 	switch (key) {
 	case ARGP_KEY_INIT:
-		options->recorder.frequency = DEFAULT_FREQUENCY;
+		options->recorder.frequency = options->recorder.frequency ?: DEFAULT_FREQUENCY;
 		return 0;
 	case 'p':
 		add_processes(options, value);

@@ -8,7 +8,7 @@
 
 #define DEFAULT_FREQUENCY 99
 
-/* All zeroes before parsing. */
+/* All zeroes before parsing, but for a default frequency of the command's own. */
 struct target_options {
 	/* Ready for recorder_new() after target_options_resolve(). No target is set by default. */
 	struct recorder_options recorder;

@@ -195,10 +195,10 @@ static error_t parse_common_option(int key, char *value __attribute__((unused)),
 		return 0;
 	case 'h':
 		argp_help(state->root_argp, stdout, ARGP_HELP_STD_HELP, program);
-		exit(STATUS_OK);
+		exit(command_flush_output());
 	case 'V':
 		puts("jprof " JPROF_VERSION);
-		exit(STATUS_OK);
+		exit(command_flush_output());
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}

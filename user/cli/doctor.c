@@ -1,0 +1,185 @@
+/* `jprof doctor`: what this kernel, these privileges and a JVM allow, one finding a line. */
+#include <mntent.h>
+#include <sys/stat.h>
+
+#include "base/small_file.h"
+#include "base/text.h"
+#include "capture/kernel_check.h"
+#include "cli/command.h"
+#include "cli/target_options.h"
+#include "cli/terminal.h"
+#include "cli/usage.h"
+#include "target/jvm_list.h"
+
+/* The kernel's PROC_PID_INIT_INO. */
+#define HOST_PID_NAMESPACE_INODE 0xeffffffcU
+
+enum grade {
+	GRADE_OK,
+	GRADE_WARN, /* profiling works, with a limit */
+	GRADE_FAIL,
+	GRADE_SKIP,
+};
+
+struct doctor {
+	const char *process; /* as given to -p */
+	bool failed;
+};
+
+static void show(struct doctor *doctor, enum grade grade, const char *topic, const char *finding)
+{
+	static const struct {
+		const char *word, *colour;
+	} grades[] = {
+		[GRADE_OK] = { "ok", "\033[32m" },
+		[GRADE_WARN] = { "warn", "\033[33m" },
+		[GRADE_FAIL] = { "FAIL", "\033[1;31m" },
+		[GRADE_SKIP] = { "skip", "\033[2m" },
+	};
+	cleanup(freep) char *text = xstrdup(finding);
+	bool colour = terminal_has_colour(stdout);
+
+	printf("%s%-4s%s  %-15s %.*s\n", colour ? grades[grade].colour : "", grades[grade].word,
+	       colour ? "\033[0m" : "", topic, (int)text_clean(text, strlen(text)), text);
+	doctor->failed |= grade == GRADE_FAIL;
+}
+
+/* Shows @check's finding, as @otherwise if it fails. Returns whether it passed. */
+static bool run_check(struct doctor *doctor, const char *topic, int (*check)(struct error *),
+		      enum grade otherwise)
+{
+	struct error finding;
+	bool passed = check(&finding) == 0;
+
+	show(doctor, passed ? GRADE_OK : otherwise, topic, finding.message);
+	return passed;
+}
+
+static int check_default_rate(struct error *finding)
+{
+	return kernel_check_rate(DEFAULT_FREQUENCY, finding);
+}
+
+static int check_kernel_symbols(struct error *finding)
+{
+	/* Enough to get past the per-CPU symbols, whose addresses are small. */
+	const size_t size = 128 * KIB;
+	cleanup(freep) char *symbols = xmalloc(size);
+
+	small_file_read("/proc/kallsyms", symbols, size);
+	if (!strstr(symbols, "\nffff"))
+		return error_set(finding, -EPERM,
+				 "hidden, so kernel frames have no names: run as root, with "
+				 "'sysctl kernel.kptr_restrict=1'");
+	return error_set(finding, 0, "/proc/kallsyms");
+}
+
+static int check_cgroups(struct error *finding)
+{
+	FILE *mounts = setmntent("/proc/self/mounts", "re");
+	int rc = error_set(finding, -ENOENT,
+			   "not mounted, and --cgroup needs it: mount -t cgroup2 none DIR");
+
+	if (!mounts)
+		return rc;
+	for (const struct mntent *mount; rc < 0 && (mount = getmntent(mounts));) {
+		if (strcmp(mount->mnt_type, "cgroup2") == 0)
+			rc = error_set(finding, 0, "%s", mount->mnt_dir);
+	}
+	endmntent(mounts);
+	return rc;
+}
+
+static int check_pid_namespace(struct error *finding)
+{
+	struct stat namespace;
+
+	if (stat("/proc/self/ns/pid", &namespace) == 0 &&
+	    namespace.st_ino != HOST_PID_NAMESPACE_INODE)
+		return error_set(finding, -ESRCH,
+				 "only this container's processes are visible: for the others, run "
+				 "on the host or with --pid=host");
+	return error_set(finding, 0, "the host's, so every process is visible");
+}
+
+static void examine_host(struct doctor *doctor)
+{
+	bool privileged = run_check(doctor, "privileges", kernel_check_privileges, GRADE_FAIL);
+
+	run_check(doctor, "kernel", kernel_check_user_reads, GRADE_FAIL);
+	run_check(doctor, "lockdown", kernel_check_lockdown, GRADE_FAIL);
+	run_check(doctor, "BTF", kernel_check_btf, GRADE_FAIL);
+	if (privileged) {
+		run_check(doctor, "BPF", kernel_check_bpf, GRADE_FAIL);
+		run_check(doctor, "perf events", kernel_check_perf_events, GRADE_FAIL);
+	} else {
+		show(doctor, GRADE_SKIP, "BPF", "cannot be probed without the privileges");
+		show(doctor, GRADE_SKIP, "perf events", "cannot be probed without the privileges");
+	}
+	run_check(doctor, "sample rate", check_default_rate, GRADE_FAIL);
+	run_check(doctor, "kernel symbols", check_kernel_symbols, GRADE_WARN);
+	run_check(doctor, "cgroup v2", check_cgroups, GRADE_WARN);
+	run_check(doctor, "pid namespace", check_pid_namespace, GRADE_WARN);
+}
+
+static void examine_process(struct doctor *doctor)
+{
+	char version[JVM_VERSION_SIZE] = "of an unknown version";
+	cleanup(process_freep) struct process *process = NULL;
+	struct jvm_entry jvm;
+	struct error finding;
+	pid_t pid;
+
+	if (target_find_pid(doctor->process, &pid, &finding) < 0 ||
+	    process_open(pid, &process, &finding) < 0) {
+		show(doctor, GRADE_FAIL, "process", finding.message);
+		return;
+	}
+	error_set(&finding, 0, "%s (pid %d) can be read", process_name(process), pid);
+	show(doctor, GRADE_OK, "process", finding.message);
+	if (!jvm_describe(pid, &jvm)) {
+		show(doctor, GRADE_WARN, "JVM", "none, so expect only native and kernel frames");
+		return;
+	}
+	jvm_version(pid, version);
+	error_set(&finding, 0, "Java %s, running %s", version, jvm.main);
+	show(doctor, GRADE_OK, "JVM", finding.message);
+}
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+	struct doctor *doctor = state->input;
+
+	if (key != 'p')
+		return ARGP_ERR_UNKNOWN;
+	if (doctor->process || strchr(value, ','))
+		usage_error("doctor examines one process: give -p one pid or name");
+	doctor->process = value;
+	return 0;
+}
+
+static int run_doctor(int argc, char **argv)
+{
+	static const struct argp_option options[] = {
+		{ "pid", 'p', "PID", 0, "Examine this process too; a JVM's name works as well", 0 },
+		{ 0 },
+	};
+	static const struct argp argp = {
+		options,
+		parse_option,
+		.doc = "Show what this kernel, these privileges and a JVM allow, and how to fix "
+		       "what they do not.\vChanges nothing. Exits with 1 if any check fails.",
+	};
+	struct doctor doctor = { 0 };
+
+	usage_parse("doctor", &argp, argc, argv, &doctor);
+	examine_host(&doctor);
+	if (doctor.process)
+		examine_process(&doctor);
+	return command_flush_output() == STATUS_OK && !doctor.failed ? STATUS_OK : STATUS_FAILURE;
+}
+
+static const struct command doctor_command = { "doctor",
+					       "Check the kernel, the privileges and a JVM",
+					       run_doctor };
+REGISTER_COMMAND(doctor_command);

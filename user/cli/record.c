@@ -1,0 +1,215 @@
+/* The profiling command: check everything, sample, write, and say how it went. */
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "cli/command.h"
+#include "cli/interrupts.h"
+#include "cli/launch.h"
+#include "cli/record_arguments.h"
+#include "cli/record_outputs.h"
+#include "cli/terminal.h"
+#include "cli/verdict.h"
+#include "target/jvm_list.h"
+
+#define STATUS_INTERVAL_NS (250 * NS_PER_MS)
+
+struct run {
+	struct record_arguments arguments;
+	struct record_outputs outputs;
+	struct launch launch;
+	struct interrupts *interrupts;
+	struct recorder *recorder;
+	struct verdict verdict;
+	uint64_t program_start;
+	uint64_t sampling_start;
+};
+
+static void run_close(struct run *run)
+{
+	recorder_free(run->recorder);
+	interrupts_free(run->interrupts);
+	if (run->launch.pid)
+		launch_finish(&run->launch);
+	record_outputs_free(&run->outputs);
+	record_arguments_free(&run->arguments);
+}
+
+static int choose_target(struct run *run, struct error *err)
+{
+	struct recorder_options *options = &run->arguments.target.recorder;
+	int rc = target_options_resolve(&run->arguments.target, err);
+
+	if (rc < 0 || !run->arguments.command)
+		return rc;
+	options->pids = &run->launch.pid;
+	options->pid_count = 1;
+	options->launched = true;
+	return launch_hold(run->arguments.command, &run->launch, err);
+}
+
+static char *describe_target(const struct run *run)
+{
+	const struct recorder_options *options = &run->arguments.target.recorder;
+	char name[JVM_MAIN_SIZE];
+
+	if (options->all)
+		return xstrdup("every process");
+	if (options->cgroup)
+		return xasprintf("cgroup %s", options->cgroup);
+	if (options->pid_count > 1)
+		return xasprintf("%zu processes", options->pid_count);
+	if (options->launched || !jvm_main_name(options->pids[0], name))
+		snprintf(name, sizeof(name), "%s", run->launch.program ?: "a process");
+	return xasprintf("%s (pid %d)", name, options->pids[0]);
+}
+
+static void announce(const struct run *run)
+{
+	cleanup(freep) char *target = describe_target(run);
+	unsigned int frequency = run->arguments.target.recorder.frequency;
+
+	if (run->arguments.duration_ns)
+		log_info("profiling %s at %u Hz for %g s", target, frequency,
+			 (double)run->arguments.duration_ns / NS_PER_SECOND);
+	else
+		log_info("profiling %s at %u Hz until %s", target, frequency,
+			 run->launch.pid ? "it ends" : "Ctrl-C");
+}
+
+static int start(struct run *run, struct error *err)
+{
+	int rc = interrupts_new(run->launch.pid, &run->interrupts, err);
+
+	if (rc == 0)
+		rc = recorder_new(&run->arguments.target.recorder, &run->recorder, err);
+	if (rc == 0)
+		rc = recorder_start(run->recorder, err);
+	run->sampling_start = monotonic_ns();
+	if (rc == 0 && run->launch.pid)
+		rc = launch_release(&run->launch, err);
+	if (rc == 0)
+		announce(run);
+	return rc;
+}
+
+static void show_progress(const struct run *run)
+{
+	struct recorder_stats stats = recorder_stats(run->recorder);
+	uint64_t elapsed = (monotonic_ns() - run->sampling_start) / NS_PER_SECOND;
+	char total[32] = "", quality[64] = "", line[200];
+
+	if (run->arguments.duration_ns)
+		snprintf(total, sizeof(total), " of %g",
+			 (double)run->arguments.duration_ns / NS_PER_SECOND);
+	if (stats.samples)
+		snprintf(quality, sizeof(quality), ", %.1f%% complete, %" PRIu64 " lost",
+			 verdict_percent(stats.ends[WALK_COMPLETE], stats.samples), stats.lost);
+	snprintf(line, sizeof(line),
+		 "  %" PRIu64 "%s s: %" PRIu64 " samples%s (Ctrl-C saves and ends)", elapsed, total,
+		 stats.samples, quality);
+	terminal_show_status(line);
+}
+
+static enum run_end sample(struct run *run)
+{
+	uint64_t duration = run->arguments.duration_ns;
+	uint64_t deadline = duration ? run->sampling_start + duration : UINT64_MAX;
+
+	for (;;) {
+		uint64_t pause = MIN(deadline, monotonic_ns() + STATUS_INTERVAL_NS);
+		bool alive = recorder_run(run->recorder, pause, interrupts_fd(run->interrupts));
+
+		if (interrupts_signalled(run->interrupts))
+			return RUN_INTERRUPTED;
+		if (!alive || (run->launch.pid && launch_ended(&run->launch, false)))
+			return RUN_TARGET_ENDED;
+		if (monotonic_ns() >= deadline)
+			return RUN_TIME_UP;
+		/* A command has the terminal to itself. */
+		if (!run->launch.pid)
+			show_progress(run);
+	}
+}
+
+static void stop(struct run *run, enum run_end end)
+{
+	const struct recorder_options *options = &run->arguments.target.recorder;
+	uint64_t duration = monotonic_ns() - run->sampling_start;
+
+	recorder_stop(run->recorder);
+	terminal_clear_status();
+	if (end == RUN_TARGET_ENDED && !run->launch.pid)
+		log_info("the target ended after %.1f s", (double)duration / NS_PER_SECOND);
+	run->verdict = (struct verdict){
+		.stats = recorder_stats(run->recorder),
+		.end = end,
+		.duration_ns = duration,
+		.frequency = options->frequency,
+		.exact_inlining = options->exact_inlining,
+		.stack_limited = options->stack_limit,
+	};
+}
+
+/* Returns an exit status. */
+static int save(struct run *run)
+{
+	const struct profile *profile = recorder_profile(run->recorder);
+	const char *stats_path = run->arguments.stats_path;
+	int status = record_outputs_write(&run->outputs, profile);
+	struct error err;
+
+	run->verdict.all_filtered_out = record_outputs_hide_everything(&run->outputs, profile);
+	verdict_measure_cost(&run->verdict, run->program_start);
+	if (stats_path && verdict_write_stats(&run->verdict, stats_path, &err) < 0) {
+		log_error("%s", err.message);
+		status = STATUS_FAILURE;
+	}
+	return status;
+}
+
+/* The profile is safe by now, and the command is no longer sampled. Returns its status. */
+static int await_command(struct run *run)
+{
+	recorder_free(take(run->recorder));
+	if (run->verdict.end != RUN_TARGET_ENDED && !launch_ended(&run->launch, false))
+		log_info("sampling is over; waiting for pid %d to end", run->launch.pid);
+	launch_ended(&run->launch, true);
+	interrupts_free(take(run->interrupts));
+
+	int status = launch_finish(&run->launch);
+
+	if (status != STATUS_OK)
+		log_info("the command ended with status %d", status);
+	return status;
+}
+
+static int fail(const struct error *err)
+{
+	log_error("%s", err->message);
+	return STATUS_FAILURE;
+}
+
+int record_command(int argc, char **argv)
+{
+	cleanup(run_close) struct run run = { .program_start = monotonic_ns() };
+	struct error err;
+
+	record_arguments_parse(&run.arguments, argc, argv);
+	if (choose_target(&run, &err) < 0)
+		return fail(&err);
+	int status = record_outputs_prepare(&run.outputs, &run.arguments);
+
+	if (status != STATUS_OK)
+		return status;
+	if (start(&run, &err) < 0)
+		return fail(&err);
+	stop(&run, sample(&run));
+	status = save(&run);
+
+	int command_status = run.launch.pid ? await_command(&run) : STATUS_OK;
+
+	verdict_log_notes(&run.verdict);
+	verdict_log_trust(&run.verdict);
+	return command_status ?: status;
+}

@@ -1,0 +1,17 @@
+/* The command line of the profiling command, which is also jprof's front page of help. */
+#pragma once
+
+#include "cli/target_options.h"
+#include "cli/view_options.h"
+
+struct record_arguments {
+	struct target_options target;
+	struct view_arguments view;
+	char **command; /* what follows "--", or NULL */
+	uint64_t duration_ns; /* 0: no limit */
+	const char *stats_path;
+};
+
+/* Fills in the zeroed @arguments. Exits on wrong usage, and after --help or --version. */
+void record_arguments_parse(struct record_arguments *arguments, int argc, char **argv);
+void record_arguments_free(struct record_arguments *arguments);

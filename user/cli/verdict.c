@@ -1,0 +1,185 @@
+#include "cli/verdict.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/small_file.h"
+#include "format/destination.h"
+
+#define STATS_VERSION 1
+#define LISTED_REASONS 3
+#define NOTABLE_APPROXIMATE_PERCENT 10
+
+static double seconds(uint64_t ns)
+{
+	return (double)ns / NS_PER_SECOND;
+}
+
+double verdict_percent(uint64_t part, uint64_t whole)
+{
+	uint64_t tenths = whole ? part * 1000 / whole : 0;
+
+	return (double)tenths / 10;
+}
+
+/* getrusage() would count the program that ran in this process before the exec. */
+static uint64_t peak_resident_bytes(void)
+{
+	static const char field[] = "\nVmHWM:";
+	char status[16 * KIB];
+
+	small_file_read("/proc/self/status", status, sizeof(status));
+	const char *line = strstr(status, field);
+
+	return line ? strtoull(line + strlen(field), NULL, 10) * KIB : 0;
+}
+
+void verdict_measure_cost(struct verdict *verdict, uint64_t started)
+{
+	verdict->cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+	verdict->lifetime_ns = monotonic_ns() - started;
+	verdict->max_rss_bytes = peak_resident_bytes();
+}
+
+static void set_count(json_t *object, const char *key, uint64_t count)
+{
+	json_object_set_new(object, key, json_integer((json_int_t)count));
+}
+
+static json_t *stats_json(const struct verdict *verdict)
+{
+	static const char *const end_names[] = {
+		[RUN_TIME_UP] = "duration",
+		[RUN_INTERRUPTED] = "signal",
+		[RUN_TARGET_ENDED] = "target",
+	};
+	const struct recorder_stats *stats = &verdict->stats;
+	json_t *root = json_object(), *incomplete = json_object();
+
+	for (enum walk_end end = WALK_COMPLETE + 1; end < WALK_END_COUNT; end++) {
+		if (stats->ends[end])
+			set_count(incomplete, walk_end_name(end), stats->ends[end]);
+	}
+	set_count(root, "version", STATS_VERSION);
+	set_count(root, "samples", stats->samples);
+	set_count(root, "complete", stats->ends[WALK_COMPLETE]);
+	json_object_set_new(root, "incomplete", incomplete);
+	set_count(root, "lost", stats->lost);
+	set_count(root, "taken", stats->taken);
+	set_count(root, "approximate", stats->approximate);
+	set_count(root, "jvms", stats->jvms);
+	set_count(root, "frequency", verdict->frequency);
+	json_object_set_new(root, "duration_seconds", json_real(seconds(verdict->duration_ns)));
+	json_object_set_new(root, "ended_by", json_string(end_names[verdict->end]));
+	json_object_set_new(root, "cpu_seconds", json_real(seconds(verdict->cpu_ns)));
+	set_count(root, "max_rss_bytes", verdict->max_rss_bytes);
+	return root;
+}
+
+static int dump_json(FILE *out, void *json, struct error *err)
+{
+	if (json_dumpf(json, out, JSON_INDENT(2) | JSON_REAL_PRECISION(9)) < 0)
+		return error_set(err, -EIO, "cannot encode the statistics");
+	fputc('\n', out);
+	return 0;
+}
+
+int verdict_write_stats(const struct verdict *verdict, const char *path, struct error *err)
+{
+	json_t *json = stats_json(verdict);
+	int rc = destination_write(path, dump_json, json, err);
+
+	json_decref(json);
+	return rc;
+}
+
+static void explain_no_samples(const struct verdict *verdict)
+{
+	double elapsed = seconds(verdict->duration_ns);
+
+	if (verdict->stats.lost)
+		log_info("note: the profile is empty because every sample was lost");
+	else if (verdict->end == RUN_TARGET_ENDED)
+		log_info("note: the profile is empty: the target ended after %.2f s, with too "
+			 "little "
+			 "CPU time for a sample at %u Hz; raise -F",
+			 elapsed, verdict->frequency);
+	else if (elapsed * verdict->frequency < 2)
+		log_info("note: the profile is empty: %.3f s is too short for a sample at %u Hz; "
+			 "profile for longer, or raise -F",
+			 elapsed, verdict->frequency);
+	else
+		log_info("note: the profile is empty: the target was idle for %.1f s, and only "
+			 "threads that use a CPU are sampled; profile it under load",
+			 elapsed);
+}
+
+static void list_incomplete_reasons(const struct verdict *verdict)
+{
+	struct recorder_stats left = verdict->stats;
+	char listed[LISTED_REASONS * 100];
+	size_t length = 0;
+
+	left.ends[WALK_COMPLETE] = 0;
+	for (int i = 0; i < LISTED_REASONS; i++) {
+		enum walk_end most = WALK_COMPLETE;
+
+		for (enum walk_end end = WALK_COMPLETE; end < WALK_END_COUNT; end++)
+			most = left.ends[end] > left.ends[most] ? end : most;
+		if (!left.ends[most])
+			break;
+		length +=
+			snprintf(listed + length, sizeof(listed) - length, "%s%.60s (%" PRIu64 ")",
+				 i ? ", " : "", walk_end_name(most), left.ends[most]);
+		left.ends[most] = 0;
+	}
+	bool limit_matters = verdict->stack_limited && verdict->stats.ends[WALK_STACK_CUT];
+
+	if (length)
+		log_info("incomplete stacks: %s%s", listed,
+			 limit_matters ? "; raise --stack-limit" : "");
+}
+
+static void note_approximate_inlining(const struct verdict *verdict)
+{
+	double share = verdict_percent(verdict->stats.approximate, verdict->stats.samples);
+
+	if (share < NOTABLE_APPROXIMATE_PERCENT)
+		return;
+	log_info(
+		"note: in %.0f%% of samples the innermost inlined methods and lines are "
+		"approximate: start the JVM with -XX:+UnlockDiagnosticVMOptions "
+		"-XX:+DebugNonSafepoints%s",
+		share,
+		verdict->exact_inlining
+			? " (--exact-inlining helps only code compiled after it took effect)"
+			: ", or pass --exact-inlining (which helps only code compiled afterwards)");
+}
+
+void verdict_log_notes(const struct verdict *verdict)
+{
+	if (!verdict->stats.samples)
+		explain_no_samples(verdict);
+	else if (verdict->all_filtered_out)
+		log_info("note: the profile is empty because no stack passed --include and "
+			 "--exclude");
+	note_approximate_inlining(verdict);
+	if (verdict->stats.lost)
+		log_info("note: samples came faster than jprof could walk them: lower -F or "
+			 "--stack-limit, or give jprof more CPU");
+	list_incomplete_reasons(verdict);
+}
+
+void verdict_log_trust(const struct verdict *verdict)
+{
+	const struct recorder_stats *stats = &verdict->stats;
+
+	log_info("%" PRIu64 " sample%s, %.1f%% complete, %" PRIu64 " lost, own CPU %.2f s (%.1f%% "
+		 "of a core)",
+		 stats->samples, stats->samples == 1 ? "" : "s",
+		 verdict_percent(stats->ends[WALK_COMPLETE], stats->samples), stats->lost,
+		 seconds(verdict->cpu_ns),
+		 100 * seconds(verdict->cpu_ns) / seconds(verdict->lifetime_ns));
+}

@@ -36,7 +36,8 @@ include $(sort $(wildcard bpf/*.mk user/*/*.mk tools/*.mk tools/*/*.mk tests/*.m
 all: $(BUILD)/jprof
 
 $(BUILD)/jprof: $(CLI_OBJECTS) $(BUILD)/libjprof.a
-	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(LIBS)
+	@echo "  LD  $@"
+	@$(CC) $(ALL_LDFLAGS) -o $@ $^ $(LIBS)
 
 $(BUILD)/libjprof.a: $(LIB_OBJECTS)
 	@rm -f $@

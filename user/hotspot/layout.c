@@ -1,6 +1,7 @@
 #include "hotspot/layout.h"
 
 #include <string.h>
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include "base/table.h"

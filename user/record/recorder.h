@@ -8,7 +8,7 @@
 #include "target/process.h"
 #include "unwind/walk.h"
 
-#define RECORDER_MAX_PROCESS_LABELS 16
+#define RECORDER_MAX_PROCESS_LABELS 24
 
 /*
  * Called for each new process image that is sampled or is a JVM. Fills in up to

@@ -29,7 +29,29 @@ static double *sum_stacks(const struct flame *flame, enum flame_side side)
 	return totals;
 }
 
-/* @children finds a box by its parent and method. */
+/*
+ * Finds or adds a box. Most are the first child of the box before them, so @children holds only
+ * the others, and stays small enough for the cache.
+ */
+static uint32_t child_box(struct svg_boxes *boxes, struct table *children, uint32_t parent,
+			  uint32_t method)
+{
+	uint32_t next = parent + 1;
+
+	if (next < boxes->count) {
+		if (boxes->items[next].parent == parent && boxes->items[next].method == method)
+			return next;
+
+		struct table_slot *slot = table_insert(children, (uint64_t)parent << 32 | method);
+
+		if (slot->value)
+			return slot->value;
+		slot->value = boxes->count;
+	}
+	vec_push(boxes, { parent, method, .depth = boxes->items[parent].depth + 1 });
+	return boxes->count - 1;
+}
+
 static struct stack_sums merge_side(struct svg_boxes *boxes, struct table *children,
 				    const struct flame *flame, enum flame_side side)
 {
@@ -43,17 +65,11 @@ static struct stack_sums merge_side(struct svg_boxes *boxes, struct table *child
 			continue;
 
 		struct stack_node node = profile_stack(profile, stack);
-		uint32_t parent = sums.boxes[node.parent],
-			 method = flame->methods[side][node.frame];
-		struct table_slot *slot = table_insert(children, (uint64_t)parent << 32 | method);
+		uint32_t box = child_box(boxes, children, sums.boxes[node.parent],
+					 flame->methods[side][node.frame]);
 
-		if (!slot->value) {
-			slot->value = boxes->count;
-			vec_push(boxes,
-				 { parent, method, .depth = boxes->items[parent].depth + 1 });
-		}
-		sums.boxes[stack] = slot->value;
-		boxes->items[slot->value].values[side] += sums.totals[stack];
+		sums.boxes[stack] = box;
+		boxes->items[box].values[side] += sums.totals[stack];
 	}
 	return sums;
 }

@@ -39,7 +39,9 @@ export class Box {
 
   /** The methods that lead here from the root. */
   path() {
-    return this.lineage().slice(1).map((box) => box.method);
+    return this.lineage()
+      .slice(1)
+      .map((box) => box.method);
   }
 }
 
@@ -54,7 +56,9 @@ export class BoxTree {
     this.weights = weights;
     this.inverted = inverted;
     /** @type {(a: Box, b: Box) => number} */
-    this.order = heaviestFirst ? (a, b) => b.weight - a.weight || a.method - b.method : (a, b) => a.method - b.method;
+    this.order = heaviestFirst
+      ? (a, b) => b.weight - a.weight || a.method - b.method
+      : (a, b) => a.method - b.method;
     /** Scratch: one more than the index of each method's box among the children being found. */
     this.slots = new Int32Array(methodCount);
     this.root = new Box(null, 0, false);
@@ -125,7 +129,8 @@ export class BoxTree {
    */
   addNode(box, children, node, weight) {
     const method = this.tree.method[node];
-    if (!this.slots[method]) this.slots[method] = children.push(new Box(box, method, this.inverted));
+    if (!this.slots[method])
+      this.slots[method] = children.push(new Box(box, method, this.inverted));
     const child = children[this.slots[method] - 1];
     child.nodes.push(node);
     child.weight += weight;
@@ -137,10 +142,10 @@ export class BoxTree {
    * @param {Box[]} children
    */
   findCallees(box, children) {
-    const { end } = this.tree;
+    const { end, method } = this.tree;
     const { total } = this.weights;
     for (const caller of box.nodes) {
-      for (let node = caller + 1; node < end[caller]; node = end[node]) {
+      for (let node = caller + 1; node < end[caller]; node = method[node] ? end[node] : node + 1) {
         if (total[node]) this.addNode(box, children, node, total[node]);
       }
     }
@@ -193,7 +198,7 @@ export class BoxTree {
   widestMatches(matches, matched) {
     const found = [];
     const queue = [{ box: this.root, weight: matched.total[0] }]; // heaviest last
-    for (let next; found.length < MAX_MATCHES && (next = queue.pop()); ) {
+    for (let next; found.length < MAX_MATCHES && (next = queue.pop());) {
       if (matches[next.box.method]) {
         found.push(next.box);
         continue;
@@ -214,7 +219,7 @@ export class BoxTree {
  */
 function insertByWeight(sorted, item) {
   let low = 0;
-  for (let high = sorted.length; low < high; ) {
+  for (let high = sorted.length; low < high;) {
     const middle = (low + high) >>> 1;
     if (sorted[middle].weight <= item.weight) low = middle + 1;
     else high = middle;

@@ -38,7 +38,8 @@ function hashText(text) {
 
 /** @param {Tint} tint */
 function shade([hue, saturation, lighter]) {
-  if (document.documentElement.dataset.theme === "dark") return `hsl(${hue} ${saturation * 0.72}% ${35 + lighter}%)`;
+  if (document.documentElement.dataset.theme === "dark")
+    return `hsl(${hue} ${saturation * 0.72}% ${35 + lighter}%)`;
   return `hsl(${hue} ${saturation}% ${72 + lighter}%)`;
 }
 
@@ -71,7 +72,11 @@ export function stateColor(state) {
 export function changeColor(before, after) {
   const strength = Math.abs(after - before) / (Math.max(before, after) || 1);
   const dark = document.documentElement.dataset.theme === "dark";
-  return shade([after > before ? 4 : 214, 92 * Math.sqrt(strength), dark ? 14 * strength - 9 : 16 - 21 * strength]);
+  return shade([
+    after > before ? 4 : 214,
+    92 * Math.sqrt(strength),
+    dark ? 14 * strength - 9 : 16 - 21 * strength,
+  ]);
 }
 
 export function rootColor() {

@@ -3,6 +3,8 @@
 import { element } from "./dom.js";
 import { treeFromClimbs } from "./stacks.js";
 
+/** @import { Tree } from "./stacks.js" */
+
 /**
  * @typedef {object} ProfileEvent
  * @property {string} name
@@ -28,8 +30,10 @@ import { treeFromClimbs } from "./stacks.js";
  */
 
 /** @typedef {Record<"method" | "kind" | "file" | "line", Int32Array>} Frames */
-/** @typedef {Record<"node" | "labels" | "event" | "bucket", Int32Array> & {value: Float64Array}} Entries */
-/** @typedef {Description & {frames: Frames, tree: import("./stacks.js").Tree, entries: Entries, baseEntries: Entries}} Profile */
+/** @typedef {Record<"node" | "labels" | "event" | "bucket", Int32Array>} EntryKeys */
+/** @typedef {EntryKeys & {value: Float64Array}} Entries */
+/** @typedef {{frames: Frames, tree: Tree, entries: Entries, baseEntries: Entries}} Tables */
+/** @typedef {Description & Tables} Profile */
 
 const DATA_VERSION = 1;
 
@@ -102,5 +106,11 @@ export async function loadProfile() {
   const frames = readFrames(reader);
   const column = reader.table();
   const tree = treeFromClimbs(column(), column(), frames.method);
-  return { ...description, frames, tree, entries: readEntries(reader), baseEntries: readEntries(reader) };
+  return {
+    ...description,
+    frames,
+    tree,
+    entries: readEntries(reader),
+    baseEntries: readEntries(reader),
+  };
 }

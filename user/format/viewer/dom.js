@@ -1,5 +1,8 @@
 /** Building the page. Names only ever become text nodes: nothing here parses HTML. */
 
+/** The ratio at the last redraw: the window's own is slow to read for every box. */
+let pixelRatio = 1;
+
 /** @param {string} id */
 export function element(id) {
   const found = document.getElementById(id);
@@ -53,7 +56,8 @@ export function withBar(target, fraction) {
  * @param {(Node | string)[]} children
  */
 export function refill(parent, children) {
-  const controls = () => /** @type {HTMLElement[]} */ ([...parent.querySelectorAll("button, input")]);
+  const controls = () =>
+    /** @type {HTMLElement[]} */ ([...parent.querySelectorAll("button, input")]);
   const focused = controls().findIndex((control) => control === document.activeElement);
   parent.replaceChildren(...children);
   controls()[focused]?.focus({ preventScroll: true });
@@ -71,7 +75,8 @@ export function placeNear(floating, x, y, gap) {
   floating.style.left = floating.style.top = "0";
   const { width, height } = floating.getBoundingClientRect();
   floating.style.left = `${Math.max(4, Math.min(x + gap, innerWidth - width - 8))}px`;
-  floating.style.top = `${Math.max(4, y + gap + height < innerHeight ? y + gap : y - gap - height)}px`;
+  const top = y + gap + height < innerHeight ? y + gap : y - gap - height;
+  floating.style.top = `${Math.max(4, top)}px`;
 }
 
 /**
@@ -81,12 +86,14 @@ export function placeNear(floating, x, y, gap) {
  * @param {number} height
  */
 export function prepareCanvas(canvas, width, height) {
-  const [across, down] = [width, height].map((size) => Math.round(size * devicePixelRatio));
-  if (canvas.width !== across || canvas.height !== down) Object.assign(canvas, { width: across, height: down });
-  canvas.style.width = `${across / devicePixelRatio}px`;
-  canvas.style.height = `${down / devicePixelRatio}px`;
+  pixelRatio = devicePixelRatio;
+  const [across, down] = [width, height].map((size) => Math.round(size * pixelRatio));
+  if (canvas.width !== across || canvas.height !== down)
+    Object.assign(canvas, { width: across, height: down });
+  canvas.style.width = `${across / pixelRatio}px`;
+  canvas.style.height = `${down / pixelRatio}px`;
   const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
-  context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
+  context.setTransform(pixelRatio, 0, 0, pixelRatio, 0, 0);
   context.clearRect(0, 0, width + 1, height + 1);
   return context;
 }
@@ -96,7 +103,7 @@ export function prepareCanvas(canvas, width, height) {
  * @param {number} position
  */
 export function snap(position) {
-  return Math.round(position * devicePixelRatio) / devicePixelRatio;
+  return Math.round(position * pixelRatio) / pixelRatio;
 }
 
 /** @param {string} name A custom property of style.css. */

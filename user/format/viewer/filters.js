@@ -19,24 +19,49 @@ function checklist(app, key) {
   const values = app.model.weighLabel(key);
   const whole = values.reduce((sum, [, weight]) => sum + weight, 0);
   const list = make("div", { className: "choices" });
-  const input = make("input", { type: "text", placeholder: "Find (Enter picks all that match)", ariaLabel: `Find a ${key}` });
-  const found = () => values.filter(([value]) => value.toLowerCase().includes(input.value.toLowerCase()));
+  const input = make("input", {
+    type: "text",
+    placeholder: "Find (Enter picks all that match)",
+    ariaLabel: `Find a ${key}`,
+  });
+  const found = () =>
+    values.filter(([value]) => value.toLowerCase().includes(input.value.toLowerCase()));
   const choose = (/** @type {string[]} */ chosen) => {
-    app.update({ label: [...withoutKey(app.state.label, key), ...chosen.map((value) => `${key}=${value}`)] });
+    app.update({
+      label: [...withoutKey(app.state.label, key), ...chosen.map((value) => `${key}=${value}`)],
+    });
     closePanel();
   };
 
   const choice = (/** @type {[string, number]} */ [value, weight]) => {
     const filter = `${key}=${value}`;
     const onchange = () => app.update({ label: toggled(app.state.label, filter) });
-    const box = make("input", { type: "checkbox", checked: app.state.label.includes(filter), onchange });
-    const row = make("label", { className: "item" }, box, span("name", value || "(none)"), span("faint", formatShare(weight, whole)));
+    const box = make("input", {
+      type: "checkbox",
+      checked: app.state.label.includes(filter),
+      onchange,
+    });
+    const row = make(
+      "label",
+      { className: "item" },
+      box,
+      span("name", value || "(none)"),
+      span("faint", formatShare(weight, whole)),
+    );
     return withBar(row, weight / whole);
   };
   const fill = () => {
     const all = found();
-    const note = all.length > MAX_CHOICES ? `and ${all.length - MAX_CHOICES} more` : all.length ? "" : "Nothing found";
-    list.replaceChildren(...all.slice(0, MAX_CHOICES).map(choice), make("div", { className: "hint" }, note));
+    const note =
+      all.length > MAX_CHOICES
+        ? `and ${all.length - MAX_CHOICES} more`
+        : all.length
+          ? ""
+          : "Nothing found";
+    list.replaceChildren(
+      ...all.slice(0, MAX_CHOICES).map(choice),
+      make("div", { className: "hint" }, note),
+    );
   };
   input.addEventListener("keydown", (event) => {
     if (event.key !== "Enter") return;
@@ -61,7 +86,10 @@ export class LabelFilters {
       };
       return { key, button };
     });
-    refill(element("filters"), this.buttons.map(({ button }) => button));
+    refill(
+      element("filters"),
+      this.buttons.map(({ button }) => button),
+    );
   }
 
   render() {

@@ -93,7 +93,11 @@ export class Graph {
 
     const top = this.rowTop(box.depth);
     const bounds = this.canvas.getBoundingClientRect();
-    Object.assign(outline.style, { left: `${cell.x}px`, top: `${top}px`, width: `${Math.max(cell.width - 1, 2)}px` });
+    Object.assign(outline.style, {
+      left: `${cell.x}px`,
+      top: `${top}px`,
+      width: `${Math.max(cell.width - 1, 2)}px`,
+    });
     const x = pointer?.clientX ?? bounds.left + cell.x + Math.min(cell.width / 2, 200);
     showBoxTooltip(this.app.model, box, x, pointer?.clientY ?? bounds.top + top + ROW_HEIGHT / 2);
   }
@@ -104,10 +108,13 @@ export class Graph {
     if (!current) return this.app.model.zoomed;
     if (key === "ArrowLeft" || key === "ArrowRight") {
       const row = this.rows[current.depth];
-      return row[row.findIndex((cell) => cell.box === current) + (key === "ArrowLeft" ? -1 : 1)]?.box;
+      return row[row.findIndex((cell) => cell.box === current) + (key === "ArrowLeft" ? -1 : 1)]
+        ?.box;
     }
     if ((key === "ArrowUp") === this.app.state.icicle) return current.parent;
-    const children = (this.rows[current.depth + 1] ?? []).map((cell) => cell.box).filter((box) => box.parent === current);
+    const children = (this.rows[current.depth + 1] ?? [])
+      .map((cell) => cell.box)
+      .filter((box) => box.parent === current);
     return children.sort((a, b) => b.weight - a.weight)[0];
   }
 
@@ -142,7 +149,9 @@ export class Graph {
     this.rows = layOut(boxes, zoomed, this.scroller.clientWidth);
     this.scrollRange = Math.max(0, this.rows.length * ROW_HEIGHT - this.height);
     element("extent").style.height = `${this.height + this.scrollRange}px`;
-    this.scrollTo(zoomed === this.lastZoomed ? this.offset : (zoomed.depth - ANCESTORS_IN_SIGHT) * ROW_HEIGHT);
+    this.scrollTo(
+      zoomed === this.lastZoomed ? this.offset : (zoomed.depth - ANCESTORS_IN_SIGHT) * ROW_HEIGHT,
+    );
     this.lastZoomed = zoomed;
     this.paint();
     this.point(null);

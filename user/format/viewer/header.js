@@ -20,12 +20,30 @@ function badge(text, title, isGood) {
 function qualityBadges({ samples, complete, lost, approximate }) {
   const badges = [];
   if (samples) {
-    const title = `${formatCount(complete)} of ${formatCount(samples)} stacks reach their thread's root. The rest start at an [incomplete] frame that gives the reason.`;
-    badges.push(badge(`${formatShare(complete, samples)} complete`, title, complete >= samples * TRUSTED_SHARE));
+    const title =
+      `${formatCount(complete)} of ${formatCount(samples)} stacks reach their thread's root. ` +
+      "The rest start at an [incomplete] frame that gives the reason.";
+    badges.push(
+      badge(
+        `${formatShare(complete, samples)} complete`,
+        title,
+        complete >= samples * TRUSTED_SHARE,
+      ),
+    );
   }
-  if (lost) badges.push(badge(`${formatCount(lost)} lost`, "Samples that were taken but never reached jprof. A lower -F loses fewer.", false));
+  if (lost)
+    badges.push(
+      badge(
+        `${formatCount(lost)} lost`,
+        "Samples that were taken but never reached jprof. A lower -F loses fewer.",
+        false,
+      ),
+    );
   if (approximate) {
-    const title = `In ${formatShare(approximate, samples)} of the samples, the innermost inlined frames may be the wrong ones. For exact ones, use --exact-inlining or start the JVM with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints.`;
+    const title =
+      `In ${formatShare(approximate, samples)} of the samples, the innermost inlined frames ` +
+      "may be the wrong ones. For exact ones, use --exact-inlining or start the JVM with " +
+      "-XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints.";
     badges.push(make("span", { className: "badge", title }, "approximate inlining"));
   }
   return badges;
@@ -33,7 +51,9 @@ function qualityBadges({ samples, complete, lost, approximate }) {
 
 /** @param {Profile} profile */
 export function renderHeader(profile) {
-  const start = profile.start && `${new Date(profile.start * 1000).toISOString().slice(0, 19).replace("T", " ")} UTC`;
+  const start =
+    profile.start &&
+    `${new Date(profile.start * 1000).toISOString().slice(0, 19).replace("T", " ")} UTC`;
   const facts = [profile.jvm, profile.duration && formatSeconds(profile.duration), start];
   document.title = `${profile.title} – jprof`;
   element("title").textContent = element("title").title = profile.title;

@@ -1,8 +1,8 @@
 #!/bin/sh
 # Usage: join.sh FOLDER. Writes FOLDER/page.html, with the style and the scripts inside it.
 #
-# The modules become one, so an import must fit on a line, top-level names must be unique, and only
-# main.js, which goes last, may use another module while it loads.
+# The modules become one, so top-level names must be unique, and only main.js, which goes last,
+# may use another module while it loads.
 set -eu
 export LC_ALL=C
 
@@ -12,7 +12,8 @@ mkdir -p "$out"
 
 # Drops comments that start a line, indentation, imports and the word "export".
 strip() {
-	sed -e 's/^ *//; s|^/\*.*\*/$||; \|^/\*\*$|,\|^\*/$|d; /^import /d; s/^export //; /^$/d' "$@"
+	sed -e 's/^ *//; s|^/\*.*\*/$||; \|^/\*\*$|,\|^\*/$|d' \
+		-e '/^import {$/,/^} from /d; /^import /d; s/^export //; /^$/d' "$@"
 }
 
 # The policy names an element by the hash of its text, which starts with the template's newline.

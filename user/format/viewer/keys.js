@@ -5,7 +5,13 @@ import { METHOD_ACTIONS, closePanel } from "./menu.js";
 
 /** @import { App } from "./main.js" */
 
-const BUTTON_OF_KEY = new Map([["i", "invert"], ["f", "icicle"], ["s", "heavy"], ["d", "theme"], ["?", "show-help"]]);
+const BUTTON_OF_KEY = new Map([
+  ["i", "invert"],
+  ["f", "icicle"],
+  ["s", "heavy"],
+  ["d", "theme"],
+  ["?", "show-help"],
+]);
 
 /**
  * Undoes the most recent kind of thing first.
@@ -25,7 +31,9 @@ function escape(app) {
 function viewCommand(app, { key, target }) {
   const { graph, table } = app;
   if (app.state.view === "table") {
-    return key === "ArrowUp" || key === "ArrowDown" ? () => table.move(key === "ArrowUp" ? -1 : 1) : undefined;
+    return key === "ArrowUp" || key === "ArrowDown"
+      ? () => table.move(key === "ArrowUp" ? -1 : 1)
+      : undefined;
   }
   const { current } = graph;
   const { parent } = app.model.zoomed;
@@ -79,7 +87,8 @@ export function handleKey(app, event) {
   let command;
   if (element("help").hasAttribute("open")) return;
   if (event.key === "Escape") command = () => escape(app);
-  else if (event.ctrlKey || event.metaKey) command = event.key === "f" ? () => app.searchBar.focus() : undefined;
+  else if (event.ctrlKey || event.metaKey)
+    command = event.key === "f" ? () => app.searchBar.focus() : undefined;
   else if (!isTyping && !event.altKey && element("panel").hidden) command = commandFor(app, event);
   else if (!isTyping) command = menuCommand(event);
   if (!command) return;
@@ -93,6 +102,8 @@ export function handleKey(app, event) {
  */
 function menuCommand({ key }) {
   if (element("panel").hidden) return undefined;
-  const item = [...element("panel").querySelectorAll("kbd")].find((kbd) => kbd.textContent === key.toUpperCase());
+  const item = [...element("panel").querySelectorAll("kbd")].find(
+    (kbd) => kbd.textContent === key.toUpperCase(),
+  );
   return item && (() => item.click());
 }

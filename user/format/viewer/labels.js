@@ -1,10 +1,13 @@
-/** Filters on label sets. A filter is "KEY=VALUE": any value of a key will do, and every key must. */
+/** A label filter is "KEY=VALUE": any value of a key will do, and every key must. */
 
 /** @import { Profile } from "./data.js" */
 
 export const STATE_LABEL = "state";
 const FIRST_KEYS = ["process", "thread", STATE_LABEL];
-const NAME_OF_ID = new Map([["pid", "process"], ["tid", "thread"]]);
+const NAME_OF_ID = new Map([
+  ["pid", "process"],
+  ["tid", "thread"],
+]);
 
 /**
  * @param {[string, string][]} labelSet
@@ -52,7 +55,8 @@ export function usefulLabelKeys(profile) {
   const values = groupFilters(profile.labelSets.flat().map((label) => label.join("=")));
   const count = (/** @type {string} */ key) => values.get(key)?.size ?? 0;
   const keys = new Set([...FIRST_KEYS, ...[...values.keys()].sort()]);
-  const somewhereMissing = (/** @type {string} */ key) => profile.labelSets.some((set) => !labelValue(set, key));
+  const somewhereMissing = (/** @type {string} */ key) =>
+    profile.labelSets.some((set) => !labelValue(set, key));
   return [...keys].filter((key) => {
     const name = NAME_OF_ID.get(key);
     if (name && count(key) <= count(name)) return false;

@@ -80,7 +80,12 @@ export class App {
     this.render();
     const fragment = formatState(this.state, this.initial);
     // A sandboxed frame may refuse this, so it comes last.
-    if (fragment !== before) history[record](null, "", location.href.replace(/#.*|$/, () => fragment));
+    if (fragment !== before)
+      history[record](
+        null,
+        "",
+        location.href.replace(/#.*|$/, () => fragment),
+      );
   }
 
   reset() {
@@ -133,7 +138,8 @@ try {
 } catch (error) {
   element("empty").hidden = false;
   element("empty-title").textContent = "This profile cannot be shown";
-  element("empty-advice").textContent = `The file may have been cut short, or the browser may be too old (${error}).`;
+  element("empty-advice").textContent =
+    `The file may have been cut short, or the browser may be too old (${error}).`;
 } finally {
   document.body.ariaBusy = "false";
 }

@@ -7,11 +7,19 @@ import { element, make, placeNear, span } from "./dom.js";
 
 /** @type {{key: string, label: string, run: (app: App, method: number) => void}[]} */
 export const METHOD_ACTIONS = [
-  { key: "m", label: "Merge all its calls into one graph", run: (app, method) => app.focus(method, false) },
+  {
+    key: "m",
+    label: "Merge all its calls into one graph",
+    run: (app, method) => app.focus(method, false),
+  },
   { key: "u", label: "Graph its callers", run: (app, method) => app.focus(method, true) },
   { key: "h", label: "Hide this frame", run: (app, method) => app.hide(method) },
   { key: "x", label: "Drop stacks that have it", run: (app, method) => app.drop(method) },
-  { key: "c", label: "Copy its name", run: (app, method) => navigator.clipboard?.writeText(app.profile.names[method]) },
+  {
+    key: "c",
+    label: "Copy its name",
+    run: (app, method) => navigator.clipboard?.writeText(app.profile.names[method]),
+  },
 ];
 
 /**
@@ -43,7 +51,12 @@ function menuItem(label, key, run) {
     closePanel();
     run();
   };
-  return make("button", { className: "item", onclick }, span("", label), key && make("kbd", {}, key.toUpperCase()));
+  return make(
+    "button",
+    { className: "item", onclick },
+    span("", label),
+    key && make("kbd", {}, key.toUpperCase()),
+  );
 }
 
 /**
@@ -55,9 +68,15 @@ export function showActions(app, box, event) {
   const { names } = app.profile;
   const methods = app.state.inverted ? box.path() : box.path().reverse();
   const items = [
-    menuItem("Show in the table", "", () => app.update({ view: "table", method: names[box.method] })),
-    ...METHOD_ACTIONS.map(({ key, label, run }) => menuItem(label, key, () => run(app, box.method))),
-    menuItem("Copy the stack", "", () => navigator.clipboard?.writeText(methods.map((method) => names[method]).join("\n"))),
+    menuItem("Show in the table", "", () =>
+      app.update({ view: "table", method: names[box.method] }),
+    ),
+    ...METHOD_ACTIONS.map(({ key, label, run }) =>
+      menuItem(label, key, () => run(app, box.method)),
+    ),
+    menuItem("Copy the stack", "", () =>
+      navigator.clipboard?.writeText(methods.map((method) => names[method]).join("\n")),
+    ),
   ];
   openPanel(items, event.clientX, event.clientY);
 }

@@ -34,28 +34,22 @@ export function weighCalls({ method, end, parent }, weights, center, side) {
   const sums = new Map();
   /** @type {Map<number, number>} */
   const countedUntil = new Map();
-  const wantsCallers = side === "callers";
-  for (let node = 1; node < method.length; node++) {
-    if (method[wantsCallers ? node : parent[node]] !== center || !weights.total[node]) continue;
-    const other = method[wantsCallers ? parent[node] : node];
-    if (other === 0 || node < (countedUntil.get(other) ?? 0)) continue;
+  const calls = [];
+  for (let node = method.indexOf(center); node > 0; node = method.indexOf(center, node + 1)) {
+    if (side === "callers") calls.push(node);
+    else
+      for (
+        let callee = node + 1;
+        callee < end[node];
+        callee = method[callee] ? end[callee] : callee + 1
+      )
+        calls.push(callee);
+  }
+  for (const node of Int32Array.from(calls).sort()) {
+    const other = method[side === "callers" ? parent[node] : node];
+    if (other === 0 || !weights.total[node] || node < (countedUntil.get(other) ?? 0)) continue;
     sums.set(other, (sums.get(other) ?? 0) + weights.total[node]);
     countedUntil.set(other, end[node]);
-  }
-  return sums;
-}
-
-/**
- * Self weight by kind of frame.
- * @param {Tree} tree
- * @param {Weights} weights
- * @param {Int32Array} kindOfFrame
- * @param {number} kindCount
- */
-export function weighKinds({ frame }, { self }, kindOfFrame, kindCount) {
-  const sums = new Float64Array(kindCount);
-  for (let node = 1; node < frame.length; node++) {
-    if (self[node]) sums[kindOfFrame[frame[node]]] += self[node];
   }
   return sums;
 }

@@ -3,15 +3,15 @@
 import { BoxTree } from "./boxes.js";
 import { KINDS } from "./colors.js";
 import { STATE_LABEL, allowedLabelSets, labelValue, withoutKey } from "./labels.js";
-import { weighKinds, weighMethods } from "./methods.js";
-import { outermostNodes, pruneTree, stacksThrough, withTotals } from "./stacks.js";
+import { weighMethods } from "./methods.js";
+import { methodsOfNodes, outermostNodes, stacksThrough, withHidden, withTotals } from "./stacks.js";
 import { parseZoom } from "./state.js";
 
 /** @import { Entries, Profile } from "./data.js" */
 /** @import { Tree, Weights } from "./stacks.js" */
 /** @import { State } from "./state.js" */
 
-/** @typedef {{tree: Tree, newNode: Int32Array | null, dropped: Uint8Array | null}} Shape */
+/** @typedef {{tree: Tree, dropped: Uint8Array | null}} Shape */
 /** @typedef {{label?: string[], wholeTime?: boolean}} Override Replaces one of the filters. */
 
 export class Model {
@@ -26,7 +26,9 @@ export class Model {
     this.cache = new Map();
     /** @type {Entries["value"]} */
     this.eventTotals = new Float64Array(profile.events.length);
-    profile.entries.value.forEach((value, i) => (this.eventTotals[profile.entries.event[i]] += value));
+    profile.entries.value.forEach(
+      (value, i) => (this.eventTotals[profile.entries.event[i]] += value),
+    );
   }
 
   /**
@@ -46,16 +48,23 @@ export class Model {
   }
 
   get eventIndex() {
-    return Math.max(0, this.profile.events.findIndex((event) => event.name === this.state.event));
+    return Math.max(
+      0,
+      this.profile.events.findIndex((event) => event.name === this.state.event),
+    );
   }
 
   get event() {
-    return this.profile.events[this.eventIndex] ?? { name: "", unit: "samples", nanosecondsPerSample: 0 };
+    return (
+      this.profile.events[this.eventIndex] ?? { name: "", unit: "samples", nanosecondsPerSample: 0 }
+    );
   }
 
   /** @returns {[number, number] | null} The first bucket chosen, and the one after the last. */
   get buckets() {
-    const [from, to] = this.state.time.split("-").map((seconds) => Math.round(Number(seconds) / this.profile.bucket));
+    const [from, to] = this.state.time
+      .split("-")
+      .map((seconds) => Math.round(Number(seconds) / this.profile.bucket));
     return from < to ? [from, to] : null;
   }
 
@@ -66,7 +75,7 @@ export class Model {
     return marked;
   }
 
-  /** The tree after hiding and focusing, with where each stored node went and which are dropped. */
+  /** The tree after hiding and focusing, and the stacks that are left out. */
   get shape() {
     const { hide, hideKind, drop, inverted, view } = this.state;
     const focus = view === "table" ? "" : this.state.focus;
@@ -81,38 +90,51 @@ export class Model {
   reshape(focus) {
     const { tree, frames } = this.profile;
     const { hide, hideKind, drop, inverted } = this.state;
-    const dropped = drop.length ? stacksThrough(tree, outermostNodes(tree, this.markMethods(drop))) : null;
-    if (!hide.length && !hideKind.length && !focus) return { tree, newNode: null, dropped };
+    const dropped = drop.length
+      ? stacksThrough(tree, outermostNodes(tree, this.markMethods(drop)))
+      : null;
+    if (!hide.length && !hideKind.length && !focus) return { tree, dropped };
 
     const hiddenMethods = this.markMethods(hide);
     const hiddenKinds = KINDS.map((kind) => hideKind.includes(kind.id));
-    const hiddenFrames = frames.method.map((method, frame) => hiddenMethods[method] | +hiddenKinds[frames.kind[frame]]);
-    const removed = new Uint8Array(tree.frame.length);
-    for (let node = 1; node < removed.length; node++) removed[node] = hiddenFrames[tree.frame[node]];
-    if (!focus) return { ...pruneTree(tree, removed, frames.method), dropped };
+    const shown = frames.method.map((id, frame) =>
+      hiddenMethods[id] || hiddenKinds[frames.kind[frame]] ? 0 : id,
+    );
+    const method = methodsOfNodes(tree, shown);
+    if (!focus) return { tree: withHidden(tree, method), dropped };
 
     const calls = outermostNodes(tree, this.markMethods([focus]));
-    const outside = stacksThrough(tree, calls).map((inside) => 1 - inside);
-    if (inverted) calls.forEach((call) => removed.fill(1, call + 1, tree.end[call]));
-    else outside.forEach((isOutside, node) => (removed[node] |= isOutside));
-    return { ...pruneTree(tree, removed, frames.method), dropped: outside.map((out, node) => out | (dropped?.[node] ?? 0)) };
+    const unfocused = new Uint8Array(method.length).fill(1);
+    let covered = 0;
+    for (const call of calls) {
+      if (dropped) unfocused.set(dropped.subarray(call, tree.end[call]), call);
+      else unfocused.fill(0, call, tree.end[call]);
+      if (inverted) method.fill(0, call + 1, tree.end[call]);
+      else method.fill(0, covered, call);
+      covered = tree.end[call];
+    }
+    return { tree: withHidden(tree, method), dropped: unfocused };
   }
 
   /**
-   * Calls back with each entry that passes the filters, and its node in the shaped tree.
+   * Calls back with each entry that passes the filters, and the last node shown of its stack.
    * @param {Entries} entries
    * @param {Override} override
    * @param {(entry: number, node: number) => void} visit
    */
   forEachEntry(entries, { label = this.state.label, wholeTime = false }, visit) {
-    const { newNode, dropped } = this.shape;
+    const { tree, dropped } = this.shape;
     const allowed = allowedLabelSets(this.profile, label);
-    const [from, to] = (!wholeTime && entries === this.profile.entries && this.buckets) || [0, 2 ** 31 - 1];
+    const [from, to] = (!wholeTime && entries === this.profile.entries && this.buckets) || [
+      0,
+      2 ** 31 - 1,
+    ];
     const eventIndex = this.eventIndex;
     const { node, event, labels, bucket } = entries;
     for (let i = 0; i < node.length; i++) {
-      if (event[i] !== eventIndex || !allowed[labels[i]] || bucket[i] < from || bucket[i] >= to) continue;
-      if (!dropped?.[node[i]]) visit(i, newNode ? newNode[node[i]] : node[i]);
+      if (event[i] !== eventIndex || !allowed[labels[i]] || bucket[i] < from || bucket[i] >= to)
+        continue;
+      if (!dropped?.[node[i]]) visit(i, tree.method[node[i]] ? node[i] : tree.parent[node[i]]);
     }
   }
 
@@ -133,21 +155,33 @@ export class Model {
   }
 
   get weights() {
-    return this.remember("weights", [...this.filterInputs, this.state.time], () => this.weighEntries(this.profile.entries));
+    return this.remember("weights", [...this.filterInputs, this.state.time], () =>
+      this.weighEntries(this.profile.entries),
+    );
   }
 
   get baseWeights() {
     if (!this.profile.diff) return null;
-    return this.remember("baseWeights", this.filterInputs, () => this.weighEntries(this.profile.baseEntries));
+    return this.remember("baseWeights", this.filterInputs, () =>
+      this.weighEntries(this.profile.baseEntries),
+    );
   }
 
   /** What 100% is, in the profile and its baseline. Focusing on a method does not change it. */
   get totals() {
     const { entries, baseEntries } = this.profile;
     return this.remember("totals", [this.weights], () => {
-      if (!this.state.focus) return { after: this.weights.total[0], before: this.baseWeights?.total[0] ?? 0 };
-      const unfocused = new Model(this.profile, { ...this.state, focus: "", hide: [], hideKind: [] });
-      const [after, before] = [entries, baseEntries].map((side) => unfocused.weighEntries(side).total[0]);
+      if (!this.state.focus)
+        return { after: this.weights.total[0], before: this.baseWeights?.total[0] ?? 0 };
+      const unfocused = new Model(this.profile, {
+        ...this.state,
+        focus: "",
+        hide: [],
+        hideKind: [],
+      });
+      const [after, before] = [entries, baseEntries].map(
+        (side) => unfocused.weighEntries(side).total[0],
+      );
       return { after, before };
     });
   }
@@ -160,7 +194,8 @@ export class Model {
     return this.remember("widths", [weights], () => {
       const self = new Float64Array(weights.self.length);
       const [after, before] = [totals.after || 1, totals.before || 1];
-      for (let node = 0; node < self.length; node++) self[node] = weights.self[node] / after + baseWeights.self[node] / before;
+      for (let node = 0; node < self.length; node++)
+        self[node] = weights.self[node] / after + baseWeights.self[node] / before;
       return withTotals(this.shape.tree, self);
     });
   }
@@ -168,28 +203,43 @@ export class Model {
   get boxes() {
     const { inverted, heavy } = this.state;
     const options = { inverted, heaviestFirst: heavy, methodCount: this.profile.names.length };
-    return this.remember("boxes", [this.widths, inverted, heavy], () => new BoxTree(this.shape.tree, this.widths, options));
+    return this.remember(
+      "boxes",
+      [this.widths, inverted, heavy],
+      () => new BoxTree(this.shape.tree, this.widths, options),
+    );
   }
 
   get zoomed() {
     const { zoom, hide } = this.state;
     return this.remember("zoomed", [this.boxes, zoom], () =>
-      this.boxes.follow(parseZoom(zoom).filter((method) => !hide.includes(this.profile.names[method]))),
+      this.boxes.follow(
+        parseZoom(zoom).filter((method) => !hide.includes(this.profile.names[method])),
+      ),
     );
   }
 
   get methods() {
-    const weigh = (/** @type {Weights} */ weights) => weighMethods(this.shape.tree, weights, this.profile.names.length);
+    const weigh = (/** @type {Weights} */ weights) =>
+      weighMethods(this.shape.tree, weights, this.profile.names.length);
     return this.remember("methods", [this.weights], () => ({
       after: weigh(this.weights),
       before: this.baseWeights && weigh(this.baseWeights),
     }));
   }
 
+  /** Self weight by kind of frame. */
   get kindWeights() {
-    return this.remember("kinds", [this.weights], () =>
-      weighKinds(this.shape.tree, this.weights, this.profile.frames.kind, KINDS.length),
-    );
+    return this.remember("kinds", [this.weights], () => {
+      const { entries, frames, tree } = this.profile;
+      const sums = new Float64Array(KINDS.length);
+      this.forEachEntry(
+        entries,
+        {},
+        (entry, node) => (sums[frames.kind[tree.frame[node]]] += node && entries.value[entry]),
+      );
+      return sums;
+    });
   }
 
   /**
@@ -200,10 +250,16 @@ export class Model {
     const { entries, labelSets } = this.profile;
     const bySet = new Float64Array(labelSets.length);
     const label = withoutKey(this.state.label, key);
-    this.forEachEntry(entries, { label }, (entry) => (bySet[entries.labels[entry]] += entries.value[entry]));
+    this.forEachEntry(
+      entries,
+      { label },
+      (entry) => (bySet[entries.labels[entry]] += entries.value[entry]),
+    );
     /** @type {Map<string, number>} */
     const sums = new Map();
-    labelSets.forEach((set, i) => sums.set(labelValue(set, key), (sums.get(labelValue(set, key)) ?? 0) + bySet[i]));
+    labelSets.forEach((set, i) =>
+      sums.set(labelValue(set, key), (sums.get(labelValue(set, key)) ?? 0) + bySet[i]),
+    );
     return [...sums].sort((a, b) => b[1] - a[1]);
   }
 
@@ -213,7 +269,9 @@ export class Model {
       const { entries, labelSets } = this.profile;
       const eventIndex = this.eventIndex;
       if (!labelSets.some((set) => labelValue(set, STATE_LABEL))) return [];
-      const used = new Set(entries.labels.filter((_, entry) => entries.event[entry] === eventIndex));
+      const used = new Set(
+        entries.labels.filter((_, entry) => entries.event[entry] === eventIndex),
+      );
       const states = new Set([...used].map((set) => labelValue(labelSets[set], STATE_LABEL)));
       return states.size === 1 && states.has("") ? [] : [...states].sort();
     });
@@ -222,11 +280,14 @@ export class Model {
   get weightsByState() {
     const { label } = this.state;
     const others = withoutKey(label, STATE_LABEL);
-    const isChosen = (/** @type {string} */ name) => others.length === label.length || label.includes(`${STATE_LABEL}=${name}`);
+    const isChosen = (/** @type {string} */ name) =>
+      others.length === label.length || label.includes(`${STATE_LABEL}=${name}`);
     return this.remember("weightsByState", [this.weights], () =>
       this.threadStates.filter(isChosen).map((name) => ({
         name,
-        weights: this.weighEntries(this.profile.entries, { label: [...others, `${STATE_LABEL}=${name}`] }),
+        weights: this.weighEntries(this.profile.entries, {
+          label: [...others, `${STATE_LABEL}=${name}`],
+        }),
       })),
     );
   }

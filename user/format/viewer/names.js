@@ -25,7 +25,8 @@ export function nameElement(name) {
  * @param {number} room
  */
 export function fitName(context, name, room) {
-  const fits = (/** @type {string} */ text) => text.length * 3 < room && context.measureText(text).width <= room;
+  const fits = (/** @type {string} */ text) =>
+    text.length * 3 < room && context.measureText(text).width <= room;
   const whole = name.replace(/_\[k\]$/, "");
   if (fits(whole)) return whole;
   const prefix = packageOf(whole);

@@ -37,7 +37,9 @@ function mainKind({ boxes, profile }, box) {
  */
 export function colorScheme({ profile, state, threadStates }) {
   if (profile.diff) return "change";
-  return state.color === "package" || (state.color === "state" && threadStates.length) ? state.color : "kind";
+  return state.color === "package" || (state.color === "state" && threadStates.length)
+    ? state.color
+    : "kind";
 }
 
 /**
@@ -54,11 +56,13 @@ function colorer(model) {
   }
   if (colorScheme(model) === "state") {
     const states = model.weightsByState;
-    return (box) => states.map((state) => [stateColor(state.name), boxes.weigh(box, state.weights) / box.weight]);
+    return (box) =>
+      states.map((state) => [stateColor(state.name), boxes.weigh(box, state.weights) / box.weight]);
   }
-  if (colorScheme(model) === "package") return (box) => [[packageColor(packageOf(profile.names[box.method])), 1]];
+  if (colorScheme(model) === "package")
+    return (box) => [[packageColor(packageOf(profile.names[box.method])), 1]];
   /** @type {Map<number, [string, number][]>} */
-  const known = new Map();
+  const known = model.remember("colors", [document.documentElement.dataset.theme], () => new Map());
   return (box) => {
     const kind = mainKind({ boxes, profile }, box);
     const key = box.method * KINDS.length + kind;
@@ -80,7 +84,11 @@ export class Painter {
     this.matches = findMatches(model);
     if (!this.matches?.nodes.length) this.matches = null;
     this.stripesOf = colorer(model);
-    this.colors = { text: themeValue("--box-text"), match: themeValue("--match"), root: rootColor() };
+    this.colors = {
+      text: themeValue("--box-text"),
+      match: themeValue("--match"),
+      root: rootColor(),
+    };
     context.font = `12px ${themeValue("--font")}`;
     context.textBaseline = "middle";
   }
@@ -93,7 +101,8 @@ export class Painter {
     const { matches, model } = this;
     if (!matches) return false;
     if (slivers.some((box) => matches.methods[box.method])) return true;
-    for (let box = slivers[0].parent; box; box = box.parent) if (matches.methods[box.method]) return false;
+    for (let box = slivers[0].parent; box; box = box.parent)
+      if (matches.methods[box.method]) return false;
     const { boxes } = model;
     const matched = matchedWidths(model, matches.stacks);
     return slivers.some((box) => boxes.weigh(box, matched) > 0);
@@ -107,7 +116,8 @@ export class Painter {
   paintRow(row, y) {
     const matching = [];
     for (const cell of row) {
-      if (cell.slivers ? this.hidesMatch(cell.slivers) : this.matches?.methods[cell.box.method]) matching.push(cell);
+      if (cell.slivers ? this.hidesMatch(cell.slivers) : this.matches?.methods[cell.box.method])
+        matching.push(cell);
       else this.paintCell(cell, y, false);
     }
     for (const cell of matching) this.paintCell(cell, y, true);
@@ -124,13 +134,15 @@ export class Painter {
     if (cell.width < 0.5 && !isMatch) return;
     const x = snap(cell.x);
     const gap = cell.width > 3 ? 1 : 0.5;
-    const width = Math.max(snap(cell.x + cell.width - gap) - x, isMatch ? 2 : 1 / devicePixelRatio);
+    const width = Math.max(snap(cell.x + cell.width - gap) - x, isMatch ? 2 : snap(0.5));
     const faded = box.depth < this.zoomDepth || matches || slivers;
 
     context.globalAlpha = faded && !isMatch ? 0.5 : 1;
     let left = x;
     const plain = isMatch ? this.colors.match : box.parent ? "" : this.colors.root;
-    for (const [color, fraction] of plain ? [/** @type {const} */ ([plain, 1])] : this.stripesOf(box)) {
+    for (const [color, fraction] of plain
+      ? [/** @type {const} */ ([plain, 1])]
+      : this.stripesOf(box)) {
       context.fillStyle = color;
       context.fillRect(left, y, width * fraction, snap(ROW_HEIGHT - 1));
       left += width * fraction;

@@ -25,7 +25,8 @@ function matchNames(names, text) {
     invalid = true;
   }
   const methods = new Uint8Array(names.length);
-  for (let method = 1; method < names.length; method++) methods[method] = Number(pattern.test(names[method]));
+  for (let method = 1; method < names.length; method++)
+    methods[method] = Number(pattern.test(names[method]));
   return { methods, invalid };
 }
 
@@ -88,7 +89,9 @@ export class SearchBar {
     this.tourInputs = [matches, model.boxes];
     const { found } = this.tour;
     const current = found.indexOf(model.zoomed);
-    const next = found.at(current < 0 ? Math.min(direction, 0) : (current + direction) % found.length);
+    const next = found.at(
+      current < 0 ? Math.min(direction, 0) : (current + direction) % found.length,
+    );
     if (next) this.app.zoomTo(next);
   }
 
@@ -98,7 +101,8 @@ export class SearchBar {
     const after = sumAt(weights.total, nodes);
     const before = baseWeights ? sumAt(baseWeights.total, nodes) : 0;
     if (!after && !before) return "";
-    return `${baseWeights ? `${formatShare(before, totals.before)} → ` : ""}${formatShare(after, totals.after)} matched`;
+    const share = `${formatShare(after, totals.after)} matched`;
+    return baseWeights ? `${formatShare(before, totals.before)} → ${share}` : share;
   }
 
   render() {
@@ -106,13 +110,15 @@ export class SearchBar {
     const matches = findMatches(model);
     const inTable = model.state.view === "table";
     if (this.input.value !== model.state.search) this.input.value = model.state.search;
-    if (inTable || this.tourInputs[0] !== matches || this.tourInputs[1] !== model.boxes) this.tour = null;
+    if (inTable || this.tourInputs[0] !== matches || this.tourInputs[1] !== model.boxes)
+      this.tour = null;
 
     const share = matches ? this.describeShare(matches.nodes) : "";
     const place = this.tour ? this.tour.found.indexOf(model.zoomed) + 1 : 0;
     const parts = [share || (matches?.invalid ? "Invalid regular expression" : "No match")];
     if (share && matches?.invalid) parts.push("as plain text");
-    if (this.tour && place) parts.push(`${place} of ${this.tour.found.length}${this.tour.more ? "+" : ""}`);
+    if (this.tour && place)
+      parts.push(`${place} of ${this.tour.found.length}${this.tour.more ? "+" : ""}`);
     element("matched").textContent = matches ? parts.join(" · ") : "";
     element("search-box").classList.toggle("failed", Boolean(matches) && !share);
     element("next").hidden = element("previous").hidden = !share || inTable;

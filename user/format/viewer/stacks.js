@@ -2,67 +2,57 @@
  * The tree of stacks, as flat arrays in preorder: node 0 is the root, and the descendants of node
  * n are those from n + 1 up to end[n]. So every question is one loop, however deep the stacks.
  * Siblings may share a method, since lines and tiers tell frames apart; boxes.js merges them.
+ * A hidden node keeps its place, but has method 0, no weight, and is no node's parent.
  */
 
 /** @typedef {Record<"parent" | "end" | "frame" | "method", Int32Array>} Tree */
 /** @typedef {Record<"self" | "total", Float64Array>} Weights By node, or by method. */
 
 /**
- * @param {Int32Array} parent
+ * @param {Int32Array} climbs Levels from the previous node up to this one's parent. Overwritten.
  * @param {Int32Array} frame
  * @param {Int32Array} methodOfFrame
  * @returns {Tree}
  */
-function completeTree(parent, frame, methodOfFrame) {
-  const end = new Int32Array(parent.length);
+export function treeFromClimbs(climbs, frame, methodOfFrame) {
+  const parent = climbs;
+  const end = new Int32Array(parent.length).fill(parent.length);
   const method = new Int32Array(parent.length);
-  for (let node = parent.length - 1; node > 0; node--) {
+  for (let node = 1; node < parent.length; node++) {
+    let ancestor = node - 1;
+    for (let left = climbs[node]; left > 0; left--) {
+      end[ancestor] = node;
+      ancestor = parent[ancestor];
+    }
+    parent[node] = ancestor;
     method[node] = methodOfFrame[frame[node]];
-    if (end[node] === 0) end[node] = node + 1;
-    if (end[parent[node]] === 0) end[parent[node]] = end[node];
   }
-  end[0] = parent.length;
   return { parent, end, frame, method };
 }
 
 /**
- * @param {Int32Array} climbs Levels from the previous node up to this one's parent. Overwritten.
- * @param {Int32Array} frame
- * @param {Int32Array} methodOfFrame
+ * Hides the nodes whose method is 0 in a new array of methods: their callees get their callers.
+ * @param {Tree} tree
+ * @param {Int32Array} method
+ * @returns {Tree}
  */
-export function treeFromClimbs(climbs, frame, methodOfFrame) {
-  const parent = climbs;
+export function withHidden(tree, method) {
+  const parent = tree.parent.slice();
   for (let node = 1; node < parent.length; node++) {
-    let ancestor = node - 1;
-    for (let left = climbs[node]; left > 0; left--) ancestor = parent[ancestor];
-    parent[node] = ancestor;
+    if (method[parent[node]] === 0) parent[node] = parent[parent[node]];
   }
-  return completeTree(parent, frame, methodOfFrame);
+  return { ...tree, parent, method };
 }
 
 /**
- * Leaves out the marked nodes. What they called and what they weighed go to their callers.
+ * Each node's method, by way of its frame.
  * @param {Tree} tree
- * @param {Uint8Array} removed
  * @param {Int32Array} methodOfFrame
- * @returns {{tree: Tree, newNode: Int32Array}}
  */
-export function pruneTree(tree, removed, methodOfFrame) {
-  const newNode = new Int32Array(removed.length);
-  const parent = new Int32Array(removed.length);
-  const frame = new Int32Array(removed.length);
-  let count = 1;
-  for (let node = 1; node < removed.length; node++) {
-    const caller = newNode[tree.parent[node]];
-    if (removed[node]) {
-      newNode[node] = caller;
-    } else {
-      parent[count] = caller;
-      frame[count] = tree.frame[node];
-      newNode[node] = count++;
-    }
-  }
-  return { tree: completeTree(parent.subarray(0, count), frame.subarray(0, count), methodOfFrame), newNode };
+export function methodsOfNodes({ frame }, methodOfFrame) {
+  const method = new Int32Array(frame.length);
+  for (let node = 1; node < frame.length; node++) method[node] = methodOfFrame[frame[node]];
+  return method;
 }
 
 /**

@@ -25,7 +25,15 @@
  */
 
 /** @type {Pick<State, "zoom" | "focus" | "time" | "hide" | "hideKind" | "drop" | "label">} */
-export const UNFILTERED = { zoom: "", focus: "", time: "", hide: [], hideKind: [], drop: [], label: [] };
+export const UNFILTERED = {
+  zoom: "",
+  focus: "",
+  time: "",
+  hide: [],
+  hideKind: [],
+  drop: [],
+  label: [],
+};
 
 /**
  * @param {Profile} profile
@@ -71,7 +79,8 @@ export function formatState(state, initial) {
   const parameters = new URLSearchParams();
   for (const [key, value] of Object.entries(state)) {
     if (Array.isArray(value)) value.forEach((item) => parameters.append(key, item));
-    else if (value !== initial[key]) parameters.set(key, typeof value === "boolean" ? String(Number(value)) : value);
+    else if (value !== initial[key])
+      parameters.set(key, typeof value === "boolean" ? String(Number(value)) : value);
   }
   return `#${parameters}`;
 }

@@ -27,7 +27,12 @@ const PAGE_ROWS = 100;
  * @param {number} whole
  */
 function valueCell({ event }, value, whole) {
-  const cell = make("td", { className: "number" }, span("faint", formatBare(value, event)), span("share", formatShare(value, whole)));
+  const cell = make(
+    "td",
+    { className: "number" },
+    span("faint", formatBare(value, event)),
+    span("share", formatShare(value, whole)),
+  );
   return withBar(cell, fractionOf(value, whole));
 }
 
@@ -40,7 +45,12 @@ function changeCell({ totals }, before, after) {
   const change = fractionOf(after, totals.after) - fractionOf(before, totals.before);
   const verdict = before && !after ? "gone" : after && !before ? "new" : "";
   const text = formatChange(change);
-  return make("td", { className: "number" }, span("faint", verdict), span(`share ${text === "0" ? "" : change > 0 ? "grew" : "shrank"}`, text));
+  return make(
+    "td",
+    { className: "number" },
+    span("faint", verdict),
+    span(`share ${text === "0" ? "" : change > 0 ? "grew" : "shrank"}`, text),
+  );
 }
 
 /**
@@ -54,7 +64,12 @@ function measureColumns(model, id, title) {
   const after = methods.after[id];
   const before = methods.before?.[id];
   /** @type {Column} */
-  const current = { id, title, rank: (method) => after[method], cell: (method) => valueCell(model, after[method], totals.after) };
+  const current = {
+    id,
+    title,
+    rank: (method) => after[method],
+    cell: (method) => valueCell(model, after[method], totals.after),
+  };
   if (!before) return [current];
   return [
     {
@@ -67,7 +82,10 @@ function measureColumns(model, id, title) {
     {
       id: `${id}Change`,
       title: "Change",
-      rank: (method) => Math.abs(fractionOf(after[method], totals.after) - fractionOf(before[method], totals.before)),
+      rank: (method) =>
+        Math.abs(
+          fractionOf(after[method], totals.after) - fractionOf(before[method], totals.before),
+        ),
       cell: (method) => changeCell(model, before[method], after[method]),
     },
   ];
@@ -108,7 +126,12 @@ export class MethodTable {
   /** @param {number} method */
   nameCell(method) {
     const name = this.app.profile.names[method];
-    return make("td", { className: "method", title: name }, swatch(kindColor(this.kinds[method])), nameElement(name));
+    return make(
+      "td",
+      { className: "method", title: name },
+      swatch(kindColor(this.kinds[method])),
+      nameElement(name),
+    );
   }
 
   /**
@@ -116,12 +139,19 @@ export class MethodTable {
    * @param {HTMLElement[]} cells
    */
   row(method, cells) {
-    return make("tr", { onclick: () => this.app.update({ method: this.app.profile.names[method] }) }, ...cells);
+    return make(
+      "tr",
+      { onclick: () => this.app.update({ method: this.app.profile.names[method] }) },
+      ...cells,
+    );
   }
 
   /** @param {number} step */
   move(step) {
-    const index = Math.max(0, Math.min(this.order.indexOf(this.chosen) + step, this.order.length - 1));
+    const index = Math.max(
+      0,
+      Math.min(this.order.indexOf(this.chosen) + step, this.order.length - 1),
+    );
     if (index >= this.limit) this.limit = index + PAGE_ROWS;
     if (this.order.length) this.app.replace({ method: this.app.profile.names[this.order[index]] });
     element("methods").querySelector(".chosen")?.scrollIntoView({ block: "nearest" });
@@ -137,7 +167,9 @@ export class MethodTable {
     const matches = findMatches(model);
     return model.remember("order", [after, matches, column.id, reversed], () => {
       const ranks = after.total.map((_, method) => (reversed ? -1 : 1) * column.rank(method));
-      const shown = [...ranks.keys()].filter((id) => (after.total[id] || before?.total[id]) && (!matches || matches.methods[id]));
+      const shown = [...ranks.keys()].filter(
+        (id) => (after.total[id] || before?.total[id]) && (!matches || matches.methods[id]),
+      );
       return shown.sort((a, b) => ranks[b] - ranks[a] || after.total[b] - after.total[a]);
     });
   }
@@ -149,13 +181,25 @@ export class MethodTable {
       weights ? weighCalls(model.shape.tree, weights, this.chosen, side) : new Map(),
     );
     const { totals } = model;
-    const share = (/** @type {number} */ id) => fractionOf(after.get(id) ?? 0, totals.after) + fractionOf(before.get(id) ?? 0, totals.before);
-    const others = [...new Set([...after.keys(), ...before.keys()])].sort((a, b) => share(b) - share(a));
+    const share = (/** @type {number} */ id) =>
+      fractionOf(after.get(id) ?? 0, totals.after) + fractionOf(before.get(id) ?? 0, totals.before);
+    const others = [...new Set([...after.keys(), ...before.keys()])].sort(
+      (a, b) => share(b) - share(a),
+    );
     const rows = others.slice(0, PAGE_ROWS).map((id) => {
-      const change = model.baseWeights ? [changeCell(model, before.get(id) ?? 0, after.get(id) ?? 0)] : [];
-      return this.row(id, [valueCell(model, after.get(id) ?? 0, totals.after), ...change, this.nameCell(id)]);
+      const change = model.baseWeights
+        ? [changeCell(model, before.get(id) ?? 0, after.get(id) ?? 0)]
+        : [];
+      return this.row(id, [
+        valueCell(model, after.get(id) ?? 0, totals.after),
+        ...change,
+        this.nameCell(id),
+      ]);
     });
-    const count = others.length > PAGE_ROWS ? `the first ${PAGE_ROWS} of ${formatCount(others.length)}` : others.length || "none";
+    const count =
+      others.length > PAGE_ROWS
+        ? `the first ${PAGE_ROWS} of ${formatCount(others.length)}`
+        : others.length || "none";
     return [make("h4", {}, side, span("faint", ` ${count}`)), make("table", { id: side }, ...rows)];
   }
 
@@ -164,10 +208,19 @@ export class MethodTable {
     element("calls").hidden = chosen < 0;
     if (chosen < 0) return;
     const actions = METHOD_ACTIONS.map(({ key, label, run }) =>
-      make("button", { title: `Key: ${key.toUpperCase()}`, onclick: () => run(app, chosen) }, label),
+      make(
+        "button",
+        { title: `Key: ${key.toUpperCase()}`, onclick: () => run(app, chosen) },
+        label,
+      ),
     );
     const heading = make("h3", {}, nameElement(app.profile.names[chosen]));
-    refill(element("calls"), [heading, make("div", { className: "actions" }, ...actions), ...this.callList("callers"), ...this.callList("callees")]);
+    refill(element("calls"), [
+      heading,
+      make("div", { className: "actions" }, ...actions),
+      ...this.callList("callers"),
+      ...this.callList("callees"),
+    ]);
   }
 
   render() {
@@ -176,24 +229,46 @@ export class MethodTable {
     const columns = [
       ...measureColumns(model, "self", "Self"),
       ...measureColumns(model, "total", "Total"),
-      { id: "name", title: "Method", rank: (method) => -method, cell: (method) => this.nameCell(method) },
+      {
+        id: "name",
+        title: "Method",
+        rank: (method) => -method,
+        cell: (method) => this.nameCell(method),
+      },
     ];
     const reversed = state.sort.startsWith("-");
-    const sorted = columns.find(({ id }) => id === state.sort.slice(Number(reversed))) ?? columns[0];
+    const sorted =
+      columns.find(({ id }) => id === state.sort.slice(Number(reversed))) ?? columns[0];
     this.order = this.sortMethods(sorted, reversed);
     this.chosen = state.method ? profile.names.indexOf(state.method, 1) : (this.order[0] ?? -1);
 
     const headings = columns.map((column) => {
-      const onclick = () => this.app.replace({ sort: column === sorted && !reversed ? `-${column.id}` : column.id });
-      const ariaSort = column !== sorted ? "none" : reversed === (column.id === "name") ? "descending" : "ascending";
-      return make("th", { ariaSort, className: column.id === "name" ? "method" : "number" }, make("button", { onclick }, column.title));
+      const onclick = () =>
+        this.app.replace({ sort: column === sorted && !reversed ? `-${column.id}` : column.id });
+      const ariaSort =
+        column !== sorted
+          ? "none"
+          : reversed === (column.id === "name")
+            ? "descending"
+            : "ascending";
+      return make(
+        "th",
+        { ariaSort, className: column.id === "name" ? "method" : "number" },
+        make("button", { onclick }, column.title),
+      );
     });
     const rows = this.order.slice(0, this.limit).map((method) => {
-      const row = this.row(method, columns.map((column) => column.cell(method)));
+      const row = this.row(
+        method,
+        columns.map((column) => column.cell(method)),
+      );
       row.classList.toggle("chosen", method === this.chosen);
       return row;
     });
-    refill(element("methods"), [make("thead", {}, make("tr", {}, ...headings)), make("tbody", {}, ...rows)]);
+    refill(element("methods"), [
+      make("thead", {}, make("tr", {}, ...headings)),
+      make("tbody", {}, ...rows),
+    ]);
     element("no-methods").hidden = rows.length > 0;
     element("more").hidden = this.order.length <= this.limit;
     element("more").textContent = `Show more of the ${formatCount(this.order.length)} methods`;

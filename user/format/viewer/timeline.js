@@ -11,7 +11,10 @@ import { hideTooltip, showTextTooltip } from "./tooltip.js";
 
 const BARS_HEIGHT = 34;
 const STRIP_HEIGHT = 50;
-const TICK_SECONDS = [0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 86400];
+const TICK_SECONDS = [
+  0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600,
+  86400,
+];
 
 /** @param {number} seconds */
 function roundSeconds(seconds) {
@@ -21,8 +24,14 @@ function roundSeconds(seconds) {
 /** @param {number} seconds */
 export function formatOffset(seconds) {
   if (seconds < 120) return `${roundSeconds(seconds)} s`;
-  const [hours, minutes, rest] = [Math.floor(seconds / 3600), Math.floor(seconds / 60) % 60, Number((seconds % 60).toFixed(2))];
-  return [hours && `${hours} h`, minutes && `${minutes} min`, rest && `${rest} s`].filter(Boolean).join(" ");
+  const [hours, minutes, rest] = [
+    Math.floor(seconds / 3600),
+    Math.floor(seconds / 60) % 60,
+    Number((seconds % 60).toFixed(2)),
+  ];
+  return [hours && `${hours} h`, minutes && `${minutes} min`, rest && `${rest} s`]
+    .filter(Boolean)
+    .join(" ");
 }
 
 export class Timeline {
@@ -41,7 +50,8 @@ export class Timeline {
 
   listen() {
     const { canvas } = this;
-    const edgeAt = (/** @type {PointerEvent} */ event) => Math.max(0, Math.min(Math.round(this.positionOf(event)), this.count));
+    const edgeAt = (/** @type {PointerEvent} */ event) =>
+      Math.max(0, Math.min(Math.round(this.positionOf(event)), this.count));
     canvas.addEventListener("pointerdown", (event) => {
       if (event.button !== 0) return;
       canvas.setPointerCapture(event.pointerId);
@@ -53,7 +63,11 @@ export class Timeline {
         this.render();
       }
       const first = Math.max(0, Math.min(Math.floor(this.positionOf(event)), this.count - 1));
-      showTextTooltip(this.describe(this.dragged ?? [first, first + 1]), event.clientX, event.clientY);
+      showTextTooltip(
+        this.describe(this.dragged ?? [first, first + 1]),
+        event.clientX,
+        event.clientY,
+      );
     });
     canvas.addEventListener("pointerup", () => {
       if (!this.drag) return;
@@ -72,12 +86,16 @@ export class Timeline {
 
   /** @returns {[number, number] | null} */
   get dragged() {
-    return this.drag && this.drag[0] !== this.drag[1] ? [Math.min(...this.drag), Math.max(...this.drag)] : null;
+    return this.drag && this.drag[0] !== this.drag[1]
+      ? [Math.min(...this.drag), Math.max(...this.drag)]
+      : null;
   }
 
   /** @param {number[] | null} range */
   choose(range) {
-    this.app.update({ time: range?.map((edge) => roundSeconds(edge * this.app.profile.bucket)).join("-") ?? "" });
+    this.app.update({
+      time: range?.map((edge) => roundSeconds(edge * this.app.profile.bucket)).join("-") ?? "",
+    });
   }
 
   /**
@@ -87,7 +105,8 @@ export class Timeline {
   shift(direction) {
     if (element("time").hidden) return;
     const tenth = Math.ceil(this.count / 10);
-    const [from, to] = this.app.model.buckets ?? (direction > 0 ? [-tenth, 0] : [this.count, this.count + tenth]);
+    const [from, to] =
+      this.app.model.buckets ?? (direction > 0 ? [-tenth, 0] : [this.count, this.count + tenth]);
     const start = Math.max(0, Math.min(from + direction * (to - from), this.count - (to - from)));
     this.choose([start, start + to - from]);
   }
@@ -95,8 +114,11 @@ export class Timeline {
   /** @param {[number, number]} range */
   describe([from, to]) {
     const { profile, model } = this.app;
-    const sum = this.series.flatMap(({ values }) => [...values.subarray(from, to)]).reduce((a, b) => a + b, 0);
-    return `${formatOffset(from * profile.bucket)} to ${formatOffset(to * profile.bucket)} · ${formatValue(sum, model.event)}`;
+    const sum = this.series
+      .flatMap(({ values }) => [...values.subarray(from, to)])
+      .reduce((a, b) => a + b, 0);
+    const edges = [from, to].map((edge) => formatOffset(edge * profile.bucket));
+    return `${edges.join(" to ")} · ${formatValue(sum, model.event)}`;
   }
 
   /** The layers of the bars, from the bottom: what the search matches, then each thread state. */
@@ -105,11 +127,17 @@ export class Timeline {
     const matches = findMatches(model);
     return model.remember("timeline", [...model.filterInputs, matches], () => {
       const states = model.threadStates;
-      const layers = [null, ...(states.length ? states : [null])].map((state) => ({ state, values: new Float64Array(this.count) }));
-      const layerOfSet = profile.labelSets.map((set) => 1 + Math.max(0, states.indexOf(labelValue(set, STATE_LABEL))));
+      const layers = [null, ...(states.length ? states : [null])].map((state) => ({
+        state,
+        values: new Float64Array(this.count),
+      }));
+      const layerOfSet = profile.labelSets.map(
+        (set) => 1 + Math.max(0, states.indexOf(labelValue(set, STATE_LABEL))),
+      );
       const { labels, bucket, value } = profile.entries;
       model.forEachEntry(profile.entries, { wholeTime: true }, (entry, node) => {
-        layers[matches?.stacks[node] ? 0 : layerOfSet[labels[entry]]].values[bucket[entry]] += value[entry];
+        layers[matches?.stacks[node] ? 0 : layerOfSet[labels[entry]]].values[bucket[entry]] +=
+          value[entry];
       });
       return layers;
     });
@@ -123,9 +151,13 @@ export class Timeline {
     const perBar = Math.ceil((this.count * 4) / width);
     const [from, to] = this.dragged ?? this.app.model.buckets ?? [0, this.count];
     const { series } = this;
-    const colors = series.map(({ state }, i) => (state === null ? themeValue(i ? "--timeline" : "--match") : stateColor(state)));
+    const colors = series.map(({ state }, i) =>
+      state === null ? themeValue(i ? "--timeline" : "--match") : stateColor(state),
+    );
     const bars = Array.from({ length: Math.ceil(this.count / perBar) }, (_, bar) =>
-      series.map(({ values }) => values.subarray(bar * perBar, (bar + 1) * perBar).reduce((a, b) => a + b, 0)),
+      series.map(({ values }) =>
+        values.subarray(bar * perBar, (bar + 1) * perBar).reduce((a, b) => a + b, 0),
+      ),
     );
     const tallest = Math.max(...bars.map((parts) => parts.reduce((a, b) => a + b)));
     const edge = (/** @type {number} */ bucket) => snap((bucket * width) / this.count);
@@ -137,12 +169,18 @@ export class Timeline {
       parts.forEach((value, layer) => {
         const height = (value / tallest) * (BARS_HEIGHT - 2) || 0;
         context.fillStyle = colors[layer];
-        context.fillRect(edge(first), (y -= height), edge(first + perBar) - edge(first) - 1, height);
+        context.fillRect(
+          edge(first),
+          (y -= height),
+          edge(first + perBar) - edge(first) - 1,
+          height,
+        );
       });
     });
     context.globalAlpha = 1;
     context.strokeStyle = themeValue("--accent");
-    if (to - from < this.count) context.strokeRect(edge(from) + 0.5, 0.5, edge(to) - edge(from) - 1, BARS_HEIGHT);
+    if (to - from < this.count)
+      context.strokeRect(edge(from) + 0.5, 0.5, edge(to) - edge(from) - 1, BARS_HEIGHT);
   }
 
   /**

@@ -27,12 +27,17 @@ export class Toolbar {
     element("heavy").onclick = () => app.update({ heavy: !app.state.heavy });
     element("color").onchange = () => app.update({ color: selectElement("color").value });
     element("widths").onchange = () => app.update({ widths: selectElement("widths").value });
-    element("theme").onclick = () => app.replace({ theme: document.documentElement.dataset.theme === "dark" ? "light" : "dark" });
-    element("show-help").onclick = () => /** @type {HTMLDialogElement} */ (element("help")).showModal();
+    element("theme").onclick = () =>
+      app.replace({ theme: document.documentElement.dataset.theme === "dark" ? "light" : "dark" });
+    element("show-help").onclick = () =>
+      /** @type {HTMLDialogElement} */ (element("help")).showModal();
     element("help").onclick = () => /** @type {HTMLDialogElement} */ (element("help")).close();
   }
 
-  /** @param {string} event Events differ in their thread states, so that filter does not carry over. */
+  /**
+   * Events differ in their thread states, so that filter does not carry over.
+   * @param {string} event
+   */
   showEvent(event) {
     this.app.update({ event, label: withoutKey(this.app.state.label, STATE_LABEL) });
   }
@@ -44,11 +49,19 @@ export class Toolbar {
   render() {
     const { state, model, profile } = this.app;
     const inTable = state.view === "table";
-    const pressed = { "show-graph": !inTable, "show-table": inTable, invert: state.inverted, icicle: state.icicle, heavy: state.heavy };
-    for (const [id, isPressed] of Object.entries(pressed)) element(id).ariaPressed = String(isPressed);
+    const pressed = {
+      "show-graph": !inTable,
+      "show-table": inTable,
+      invert: state.inverted,
+      icicle: state.icicle,
+      heavy: state.heavy,
+    };
+    for (const [id, isPressed] of Object.entries(pressed))
+      element(id).ariaPressed = String(isPressed);
     this.eventButtons.forEach((button, i) => (button.ariaPressed = String(i === model.eventIndex)));
     const period = model.event.nanosecondsPerSample;
-    element("event").textContent = model.event.name + (period ? ` at ${Number((1e9 / period).toPrecision(4))} Hz` : "");
+    const rate = period ? ` at ${Number((1e9 / period).toPrecision(4))} Hz` : "";
+    element("event").textContent = model.event.name === "samples" ? "" : model.event.name + rate;
     element("graph-options").hidden = inTable;
     element("color").hidden = profile.diff;
     element("color-by-state").hidden = !model.threadStates.length;

@@ -28,8 +28,16 @@ function factRow(heading, ...cells) {
  * @param {number} whole
  */
 function valueRow({ event }, heading, value, whole) {
-  const time = event.nanosecondsPerSample && value ? formatSeconds((value * event.nanosecondsPerSample) / 1e9) : "";
-  return factRow(heading, make("b", {}, formatShare(value, whole)), formatValue(value, event), span("faint", time));
+  const time =
+    event.nanosecondsPerSample && value
+      ? formatSeconds((value * event.nanosecondsPerSample) / 1e9)
+      : "";
+  return factRow(
+    heading,
+    make("b", {}, formatShare(value, whole)),
+    formatValue(value, event),
+    span("faint", time),
+  );
 }
 
 /**
@@ -44,11 +52,22 @@ function valueRows(model, box) {
     const before = boxes.weigh(box, baseWeights);
     const change = fractionOf(value, totals.after) - fractionOf(before, totals.before);
     const verdict = !value ? "gone" : !before ? "new" : "";
-    const changeRow = factRow("Change", span(change > 0 ? "grew" : "shrank", formatChange(change)), "points", verdict);
-    return [valueRow(model, "Before", before, totals.before), valueRow(model, "After", value, totals.after), changeRow, selfRow];
+    const changeRow = factRow(
+      "Change",
+      span(change > 0 ? "grew" : "shrank", formatChange(change)),
+      "points",
+      verdict,
+    );
+    return [
+      valueRow(model, "Before", before, totals.before),
+      valueRow(model, "After", value, totals.after),
+      changeRow,
+      selfRow,
+    ];
   }
   const rows = [valueRow(model, "Total", value, totals.after), selfRow];
-  if (zoomed.parent && box.depth > zoomed.depth) rows.push(factRow("Of the zoom", formatShare(value, zoomed.weight)));
+  if (zoomed.parent && box.depth > zoomed.depth)
+    rows.push(factRow("Of the zoom", formatShare(value, zoomed.weight)));
   const everywhere = model.methods.after.total[box.method];
   if (everywhere > value) rows.push(valueRow(model, "In all stacks", everywhere, totals.after));
   return rows;
@@ -60,8 +79,13 @@ function valueRows(model, box) {
  */
 function mixLine(parts, whole) {
   const present = parts.filter((part) => part[2] > 0);
-  const share = (/** @type {number} */ weight) => (present.length > 1 ? ` ${formatShare(weight, whole)}` : "");
-  return make("div", { className: "mix" }, ...present.map(([color, label, weight]) => span("", swatch(color), label + share(weight))));
+  const share = (/** @type {number} */ weight) =>
+    present.length > 1 ? ` ${formatShare(weight, whole)}` : "";
+  return make(
+    "div",
+    { className: "mix" },
+    ...present.map(([color, label, weight]) => span("", swatch(color), label + share(weight))),
+  );
 }
 
 /**
@@ -73,10 +97,16 @@ function sourceLines({ boxes, profile }, box) {
   const lines = boxes.split(box, profile.frames.line).filter(([line]) => line > 0);
   if (!lines.length) return file ? [make("div", { className: "source" }, profile.files[file])] : [];
   const rows = lines.slice(0, MAX_LINES).map(([line, weight]) => {
-    const row = make("div", { className: "source" }, span("", `${profile.files[file]}:${line}`), span("", formatShare(weight, box.weight)));
+    const row = make(
+      "div",
+      { className: "source" },
+      span("", `${profile.files[file]}:${line}`),
+      span("", formatShare(weight, box.weight)),
+    );
     return withBar(row, weight / box.weight);
   });
-  if (lines.length > MAX_LINES) rows.push(make("div", { className: "source faint" }, `and ${lines.length - MAX_LINES} more`));
+  if (lines.length > MAX_LINES)
+    rows.push(make("div", { className: "source faint" }, `and ${lines.length - MAX_LINES} more`));
   return rows;
 }
 
@@ -86,15 +116,33 @@ function sourceLines({ boxes, profile }, box) {
  */
 function describeBox(model, box) {
   const { boxes, profile } = model;
-  const parts = [make("h3", {}, nameElement(profile.names[box.method])), make("table", {}, ...valueRows(model, box))];
+  const parts = [
+    make("h3", {}, nameElement(profile.names[box.method])),
+    make("table", {}, ...valueRows(model, box)),
+  ];
   if (model.threadStates.length) {
-    const weigh = (/** @type {import("./stacks.js").Weights} */ weights) => boxes.weigh(box, weights);
-    parts.push(mixLine(model.weightsByState.map(({ name, weights }) => [stateColor(name), name, weigh(weights)]), weigh(model.weights)));
+    const weigh = (/** @type {import("./stacks.js").Weights} */ weights) =>
+      boxes.weigh(box, weights);
+    parts.push(
+      mixLine(
+        model.weightsByState.map(({ name, weights }) => [stateColor(name), name, weigh(weights)]),
+        weigh(model.weights),
+      ),
+    );
   }
   if (!box.parent) return parts;
   const kinds = boxes.split(box, profile.frames.kind).filter(([kind]) => kind > 0);
-  parts.push(mixLine(kinds.map(([kind, weight]) => [kindColor(kind), KINDS[kind].label, weight]), box.weight));
-  return [...parts, ...sourceLines(model, box), make("div", { className: "hint" }, "Click to zoom · right-click for more")];
+  parts.push(
+    mixLine(
+      kinds.map(([kind, weight]) => [kindColor(kind), KINDS[kind].label, weight]),
+      box.weight,
+    ),
+  );
+  return [
+    ...parts,
+    ...sourceLines(model, box),
+    make("div", { className: "hint" }, "Click to zoom · right-click for more"),
+  ];
 }
 
 /**

@@ -1,0 +1,21 @@
+/* The messages of OTLP's profiles signal, in the layout of protocol 1.10 and later. */
+#pragma once
+
+#include "profile/profile.h"
+
+struct otlp_attribute {
+	const char *key, *value;
+};
+
+/*
+ * An ExportProfilesServiceRequest with a resource for each process. Labels become attributes under
+ * their conventional names; every resource also gets those of @extra that no label replaces. Hidden
+ * frames are not left out. The caller frees the *@size bytes.
+ */
+void *otlp_encode(const struct profile *profile, const struct otlp_attribute *extra,
+		  size_t extra_count, size_t *size);
+
+/* What a successful response says that it refused, or NULL. The caller frees it. */
+char *otlp_decode_refusal(const void *body, size_t size);
+/* The message of a failed response, or NULL. Likewise. */
+char *otlp_decode_failure(const void *body, size_t size);

@@ -1,0 +1,244 @@
+#include "fleet/labels.h"
+
+#include <ctype.h>
+#include <regex.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "fleet/pairs.h"
+#include "profile/host_labels.h"
+#include "target/container.h"
+#include "target/service.h"
+
+#define MAX_KEY 128
+#define MAX_VALUE 1024
+#define CONTAINER_CACHE_SIZE 128
+#define CONTAINER_RETRY_NS (5 * NS_PER_SECOND)
+
+enum field {
+	FIELD_SERVICE,
+	FIELD_CONTAINER,
+	FIELD_CONTAINER_NAME,
+	FIELD_POD,
+	FIELD_POD_UID,
+	FIELD_NAMESPACE,
+	FIELD_PID, /* the recorder itself sets this and the next */
+	FIELD_PROCESS,
+	FIELD_COUNT,
+};
+
+_Static_assert(LABELER_MAX_FIXED + FIELD_PID == RECORDER_MAX_PROCESS_LABELS, "labels must fit");
+
+static const char *const field_keys[FIELD_COUNT] = {
+	LABEL_SERVICE,	 LABEL_CONTAINER, LABEL_CONTAINER_NAME, LABEL_POD, LABEL_POD_UID,
+	LABEL_NAMESPACE, LABEL_PID,	  LABEL_PROCESS,
+};
+
+struct rule {
+	regex_t *pattern;
+	unsigned int fields; /* a bit for each that it looks at */
+	bool includes;
+};
+
+struct known_container {
+	struct container container;
+	uint64_t looked_up;
+};
+
+struct labeler {
+	pairs fixed;
+	VEC(struct rule) rules;
+	struct known_container containers[CONTAINER_CACHE_SIZE]; /* by the start of their id */
+};
+
+struct labeler *labeler_new(void)
+{
+	struct labeler *labeler = xnew(struct labeler);
+	char host[256] = "";
+
+	gethostname(host, sizeof(host) - 1);
+	pairs_set(&labeler->fixed, LABEL_HOST, host);
+	return labeler;
+}
+
+void labeler_free(struct labeler *labeler)
+{
+	if (!labeler)
+		return;
+	vec_for_each(rule, &labeler->rules) {
+		regfree(rule->pattern);
+		free(rule->pattern);
+	}
+	vec_free(&labeler->rules);
+	pairs_free(&labeler->fixed);
+	free(labeler);
+}
+
+static int find_field(const char *key)
+{
+	for (int field = 0; field < FIELD_COUNT; field++) {
+		if (strcmp(key, field_keys[field]) == 0)
+			return field;
+	}
+	return -1;
+}
+
+bool label_key_is_valid(const char *key)
+{
+	for (const char *c = key; *c; c++) {
+		if (!isalnum((unsigned char)*c) && *c != '_' && *c != '.')
+			return false;
+	}
+	return isalpha((unsigned char)*key) && strlen(key) <= MAX_KEY;
+}
+
+static bool is_reserved(const char *key)
+{
+	static const char *const others[] = { LABEL_TID, LABEL_THREAD, LABEL_STATE, "service_name",
+					      "service.name" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(others); i++) {
+		if (strcmp(key, others[i]) == 0)
+			return true;
+	}
+	return find_field(key) >= 0;
+}
+
+static bool is_valid_value(const char *value)
+{
+	cleanup(freep) char *clean = xstrdup(value);
+
+	clean[text_clean(clean, strlen(clean))] = '\0';
+	return *value && strlen(value) <= MAX_VALUE && strcmp(clean, value) == 0;
+}
+
+int labeler_add_label(struct labeler *labeler, const char *assignment, struct error *err)
+{
+	cleanup(freep) char *copy = xstrdup(assignment);
+	char *value = copy;
+	const char *key = strsep(&value, "=");
+
+	if (!value || !label_key_is_valid(key))
+		return error_set(
+			err, -EINVAL,
+			"write KEY=VALUE, where KEY is a letter and then up to %d letters, "
+			"digits, '_' or '.'",
+			MAX_KEY - 1);
+	if (is_reserved(key))
+		return error_set(err, -EINVAL, "jprof sets '%s' itself; choose another key", key);
+	if (!is_valid_value(value))
+		return error_set(err, -EINVAL, "the value must be 1 to %d bytes of printable UTF-8",
+				 MAX_VALUE);
+	if (!pairs_get(&labeler->fixed, key) && labeler->fixed.count == LABELER_MAX_FIXED)
+		return error_set(err, -EINVAL, "give at most %d labels", LABELER_MAX_FIXED - 1);
+	pairs_set(&labeler->fixed, key, value);
+	return 0;
+}
+
+int labeler_add_rule(struct labeler *labeler, const char *rule, bool includes, struct error *err)
+{
+	cleanup(freep) char *copy = xstrdup(rule);
+	cleanup(freep) regex_t *pattern = xnew(regex_t);
+	char *expression = copy, problem[128];
+	const char *key = strchr(rule, '=') ? strsep(&expression, "=") : NULL;
+	int field = key ? find_field(key) : FIELD_SERVICE;
+
+	if (field < 0)
+		return error_set(err, -EINVAL,
+				 "no label '%s'; choose service, process, pid, container, "
+				 "container_name, pod, pod_uid or namespace",
+				 key);
+	int rc = regcomp(pattern, expression, REG_EXTENDED);
+	if (rc) {
+		regerror(rc, pattern, problem, sizeof(problem));
+		return error_set(err, -EINVAL, "not a valid regular expression: %s", problem);
+	}
+	unsigned int fields = 1U << field | (key ? 0 : 1U << FIELD_PROCESS);
+	vec_push(&labeler->rules, (struct rule){ take(pattern), fields, includes });
+	return 0;
+}
+
+static bool rule_matches(const struct rule *rule, const char *const values[FIELD_COUNT])
+{
+	for (int field = 0; field < FIELD_COUNT; field++) {
+		regmatch_t match;
+
+		if (rule->fields & 1U << field &&
+		    !regexec(rule->pattern, values[field], 1, &match, 0) && match.rm_so == 0 &&
+		    !values[field][match.rm_eo])
+			return true;
+	}
+	return false;
+}
+
+static bool is_chosen(const struct labeler *labeler, const char *const values[FIELD_COUNT])
+{
+	bool restricted = false, included = false;
+
+	vec_for_each(rule, &labeler->rules) {
+		bool matches = rule_matches(rule, values);
+
+		if (matches && !rule->includes)
+			return false;
+		restricted |= rule->includes;
+		included |= matches;
+	}
+	return included || !restricted;
+}
+
+static struct container find_container(struct labeler *labeler, const struct process *process)
+{
+	struct container found;
+
+	if (!container_read_ids(process_pid(process), &found))
+		return found;
+
+	size_t slot = (size_t)(found.id[0] * 256 + found.id[1] * 16 + found.id[2]);
+	struct known_container *known = &labeler->containers[slot % CONTAINER_CACHE_SIZE];
+	bool is_fresh =
+		known->container.name[0] || monotonic_ns() - known->looked_up < CONTAINER_RETRY_NS;
+	if (!is_fresh || strcmp(known->container.id, found.id) != 0) {
+		container_find_names(&found, CONTAINER_LOG_FOLDER);
+		*known = (struct known_container){ found, monotonic_ns() };
+	}
+	return known->container;
+}
+
+static struct label make_label(struct frames *frames, const char *key, const char *value)
+{
+	return (struct label){ frames_intern_string(frames, key),
+			       frames_intern_string(frames, value) };
+}
+
+static int describe(void *context, struct process *process, struct frames *frames,
+		    struct label *labels)
+{
+	struct labeler *labeler = context;
+	struct container container = find_container(labeler, process);
+	char service[SERVICE_NAME_SIZE], pid[16];
+	const char *const values[FIELD_COUNT] = {
+		service,       container.id,	      container.name,
+		container.pod, container.pod_uid,     container.namespace,
+		pid,	       process_name(process),
+	};
+	int count = 0;
+
+	service_name(process, service);
+	snprintf(pid, sizeof(pid), "%d", process_pid(process));
+	if (!is_chosen(labeler, values))
+		return -1;
+	for (int field = 0; field < FIELD_PID; field++) {
+		if (*values[field])
+			labels[count++] = make_label(frames, field_keys[field], values[field]);
+	}
+	vec_for_each(label, &labeler->fixed)
+		labels[count++] = make_label(frames, label->name, label->value);
+	return count;
+}
+
+void labeler_install(struct labeler *labeler, struct recorder_options *options)
+{
+	options->describe = describe;
+	options->describe_context = labeler;
+}

@@ -1,6 +1,7 @@
 /* jprof report: merges, filters, converts and compares saved profiles. */
 #include "base/log.h"
 #include "cli/command.h"
+#include "cli/store_options.h"
 #include "cli/usage.h"
 #include "cli/view_options.h"
 #include "format/destination.h"
@@ -17,6 +18,7 @@ typedef VEC(const char *) path_list;
 
 struct report {
 	struct view_arguments view;
+	struct store_query_options store;
 	path_list inputs;
 	path_list bases;
 	size_t rows; /* 0: the table was not asked for */
@@ -37,25 +39,32 @@ static void add_path(struct report *report, path_list *paths, const char *path)
 	vec_push(paths, path);
 }
 
+static bool has_base(const struct report *report)
+{
+	return report->bases.count || report->store.base.given;
+}
+
 static void check_arguments(struct report *report)
 {
-	if (!report->inputs.count && isatty(STDIN_FILENO))
+	bool has_input = report->inputs.count || report->store.path;
+
+	if (!has_input && isatty(STDIN_FILENO))
 		usage_error("no profile to read: name a folded or pprof file, or pipe one in");
-	if (!report->inputs.count)
+	if (!has_input)
 		add_path(report, &report->inputs, "-");
 	for (size_t i = 0; i < report->view.outputs.count; i++) {
 		const char *path = report->view.outputs.items[i];
 		struct error err;
 		const struct output_format *format = output_format_of(path, &err);
 
-		if (format && report->bases.count && !format->shows_diff)
+		if (format && has_base(report) && !format->shows_diff)
 			usage_error("%s cannot hold a comparison: with --base write .html, .svg or "
 				    ".folded",
 				    path);
 		if (report->rows && strcmp(path, "-") == 0)
 			usage_error("--top and -o - both need standard output: choose one");
 	}
-	report->view.options.without_ids = report->bases.count > 0;
+	report->view.options.without_ids = has_base(report);
 }
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
@@ -65,6 +74,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	switch (key) {
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &report->view;
+		state->child_inputs[1] = &report->store;
 		return 0;
 	case ARGP_KEY_ARG:
 		add_path(report, &report->inputs, value);
@@ -98,15 +108,26 @@ static const struct argp report_argp = {
 	       "  jprof report app.pb.gz                      the hottest methods\n"
 	       "  jprof report *.folded -o all.html           merge into a flame graph\n"
 	       "  jprof report app.pb.gz --include HashMap -o maps.svg\n"
-	       "  jprof report new.pb.gz --base old.pb.gz -o diff.html",
-	.children = (const struct argp_child[]){ { .argp = &view_argp }, { 0 } },
+	       "  jprof report new.pb.gz --base old.pb.gz -o diff.html\n"
+	       "  jprof report --store /var/lib/jprof --since 1h --match service=cart",
+	.children = (const struct argp_child[]){ { .argp = &view_argp },
+						 { .argp = &store_options_argp },
+						 { 0 } },
 };
 
-static int load(const struct report *report, const path_list *paths, struct profile **out,
-		struct error *err)
+static int load(const struct report *report, bool is_base, struct profile **out, struct error *err)
 {
 	cleanup(merger_free) struct merger merger = { .event = report->view.options.event };
+	const path_list *paths = is_base ? &report->bases : &report->inputs;
 
+	if (is_base ? report->store.base.given : report->store.path != NULL) {
+		struct profile *profile;
+		int rc = store_options_read(&report->store, is_base, &profile, err)
+				 ?: merger_add(&merger, profile, report->store.path, err);
+
+		if (rc < 0)
+			return rc;
+	}
 	for (size_t i = 0; i < paths->count; i++) {
 		struct profile *profile;
 		int rc = input_read(paths->items[i], &profile, err);
@@ -193,6 +214,7 @@ static int present(struct report *report, const struct profile *profile, const s
 static void report_free(struct report *report)
 {
 	view_arguments_free(&report->view);
+	store_options_free(&report->store);
 	vec_free(&report->inputs);
 	vec_free(&report->bases);
 }
@@ -210,9 +232,9 @@ static int run_report(int argc, char **argv)
 	if (status != STATUS_OK)
 		return status;
 
-	int rc = load(&report, &report.inputs, &profile, &err);
-	if (rc == 0 && report.bases.count)
-		rc = load(&report, &report.bases, &base, &err);
+	int rc = load(&report, false, &profile, &err);
+	if (rc == 0 && has_base(&report))
+		rc = load(&report, true, &base, &err);
 	if (rc == 0 && base)
 		rc = check_comparable(profile, base, report.view.options.event, &err);
 	if (rc < 0) {

@@ -1,0 +1,98 @@
+"""jprof report --store"""
+
+import time
+
+import pytest
+from stores import add_window, sample
+
+from harness import run_jprof
+
+pytestmark = pytest.mark.sanitize
+NOON = 1772366400  # 2026-03-01T12:00:00Z
+
+
+@pytest.fixture(autouse=True)
+def three_windows(store):
+    for minute in range(3):
+        cart = sample(f"main;cart{minute}", 1 + minute, service="cart", pod=f"cart-{minute}")
+        add_window(store, 1 + minute, [cart, sample("main;shop", 10)], NOON + 60 * minute)
+
+
+def report(store, *args):
+    return run_jprof("report", "--store", store, *args, env={"TZ": "EST5"})
+
+
+@pytest.mark.parametrize(
+    ("args", "expected"),
+    [
+        ("", "cart0 1,cart1 2,cart2 3,shop 30"),
+        ("--since 2026-03-01T12:01:00Z", "cart1 2,cart2 3,shop 20"),
+        ("--until 2026-03-01T12:01:00Z", "cart0 1,shop 10"),
+        (f"--since {NOON + 1} --until 2026-03-01T07:02", "cart1 2,shop 10"),
+        ("--match service=cart", "cart0 1,cart1 2,cart2 3"),
+        ("--match pod=cart-0 --match pod=cart-2", "cart0 1,cart2 3"),
+        ("--match pod=cart-* --match service=shop", ""),
+        ("--match pod=*-[12]", "cart1 2,cart2 3"),
+        ("--match pod=", "shop 30"),
+        ("--exclude cart", "shop 30"),
+    ],
+)
+def test_queries(store, args, expected):
+    done = report(store, *args.split())
+    assert done.returncode == 0, done.stderr
+    assert ",".join(done.stdout.replace("main;", "").splitlines()) == expected
+
+
+def test_times_ago(store):
+    add_window(store, 4, [sample("earlier")], time.time() - 7200)
+    add_window(store, 5, [sample("recent")], time.time() - 60)
+    assert report(store, "--since", "1h").stdout == "recent 1\n"
+    assert report(store, "--since", "3h", "--until", "1h").stdout == "earlier 1\n"
+
+
+def test_two_periods_are_compared(store):
+    add_window(store, 4, [sample("a", 30), sample("b", 10)], NOON + 600)
+    add_window(
+        store, 5, [sample("a", 10), sample("b", 30), sample("c", 5, service="x")], NOON + 660
+    )
+    done = report(store, "--since", NOON + 660, "--base-since", NOON + 600, "--match=service=shop")
+    assert done.stdout == "a 30 10\nb 10 30\n"
+
+
+def test_an_empty_answer_says_why(store):
+    assert "runs from 20260301T120000.000Z to" in report(store, "--until", "2020-01-01").stderr
+    assert "has those labels" in report(store, "--match", "service=nobody").stderr
+
+
+@pytest.mark.parametrize("damage", [lambda _: b"", lambda data: data[:40], lambda d: bytes(len(d))])
+def test_a_corrupt_window_is_skipped_and_named(store, damage):
+    path = add_window(store, 4, [sample("broken")])
+    path.write_bytes(damage(path.read_bytes()))
+    done = report(store)
+    assert (done.returncode, "main;shop 30" in done.stdout) == (0, True)
+    assert f"corrupt window {path.name}" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        ("--since yesterday-ish", "--since takes a time"),
+        ("--since 1h --until 2h", "earlier than --until"),
+        ("--match cart", "KEY=VALUE"),
+        ("--base-since 1h", "--base-until"),
+    ],
+)
+def test_wrong_usage(store, args, message):
+    done = report(store, *args.split())
+    assert (done.returncode, message in done.stderr) == (2, True), done.stderr
+
+
+def test_what_is_no_store_is_refused(store):
+    (store / "format").write_text("jprof-store 2\n")
+    for path, message in [
+        (store, "store 2"),
+        (store.parent, "not a store"),
+        (store / "x", "No such"),
+    ]:
+        done = report(path)
+        assert (done.returncode, message in done.stderr) == (1, True), done.stderr

@@ -1,0 +1,130 @@
+"""pprof and Pyroscope's push request, read and written by field number, apart from jprof's code."""
+
+import gzip
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+from harness.daemon import windows
+
+
+def _varint(data, at):
+    value = shift = 0
+    while data[at] & 0x80:
+        value |= (data[at] & 0x7F) << shift
+        at, shift = at + 1, shift + 7
+    return value | data[at] << shift, at + 1
+
+
+def fields(data):
+    """The values of each field: numbers, or bytes."""
+    found, at = defaultdict(list), 0
+    while at < len(data):
+        tag, at = _varint(data, at)
+        if tag & 7 == 0:
+            value, at = _varint(data, at)
+        else:
+            size, at = _varint(data, at) if tag & 7 == 2 else ({1: 8, 5: 4}[tag & 7], at)
+            value, at = data[at : at + size], at + size
+        found[tag >> 3].append(value)
+    return found
+
+
+def first(message, number, default=0):
+    return message[number][0] if message[number] else default
+
+
+def numbers(values):
+    """A repeated number, packed or not."""
+    for value in values:
+        if isinstance(value, int):
+            yield value
+            continue
+        at = 0
+        while at < len(value):
+            number, at = _varint(value, at)
+            yield number
+
+
+def _number(value):
+    return bytes([value]) if value < 0x80 else bytes([value & 0x7F | 0x80]) + _number(value >> 7)
+
+
+def message(*pairs):
+    return b"".join(
+        _number(field << 3) + _number(value)
+        if isinstance(value, int)
+        else _number(field << 3 | 2) + _number(len(value)) + value
+        for field, value in pairs
+    )
+
+
+@dataclass
+class Sample:
+    stack: tuple  # from the root, without process frames
+    labels: dict
+    count: int
+
+
+@dataclass
+class Pprof:
+    samples: list
+    start_ns: int
+    duration_ns: int
+    size: int  # uncompressed
+
+
+def read_pprof(data):
+    data = gzip.decompress(data)
+    profile = fields(data)
+    strings = [text.decode() for text in profile[6]]
+    names = {first(f, 1): strings[first(f, 2)] for f in map(fields, profile[5])}
+    frames = {
+        first(location, 1): [names[first(fields(line), 1)] for line in location[4]]
+        for location in map(fields, profile[4])
+    }
+    column = [strings[first(fields(kind), 1)] for kind in profile[1]].index("samples")
+    samples = []
+    for sample in map(fields, profile[2]):
+        stack = [name for location in numbers(sample[1]) for name in frames[location]]
+        labels = {
+            strings[first(label, 1)]: strings[first(label, 2)] or str(first(label, 3))
+            for label in map(fields, sample[3])
+        }
+        shown = tuple(name for name in reversed(stack) if " pid=" not in name)
+        samples.append(Sample(shown, labels, list(numbers(sample[2]))[column]))
+    return Pprof(samples, first(profile, 9), first(profile, 10), len(data))
+
+
+def write_pprof(samples, start_ns):
+    strings, functions = {"": 0}, {}
+
+    def string(text):
+        return strings.setdefault(text, len(strings))
+
+    def kind(name, unit):
+        return message((1, string(name)), (2, string(unit)))
+
+    def sample(sample):
+        ids = [functions.setdefault(name, len(functions) + 1) for name in reversed(sample.stack)]
+        labels = [(3, kind(key, value)) for key, value in sample.labels.items()]
+        values = [(2, sample.count), (2, sample.count * 10**7)]
+        return message(*((1, location) for location in ids), *values, *labels)
+
+    parts = [(1, kind("samples", "count")), (1, kind("cpu", "nanoseconds"))]
+    parts += [(2, sample(each)) for each in samples]
+    parts += [(4, message((1, i), (4, message((1, i))))) for i in functions.values()]
+    parts += [(5, message((1, i), (2, string(name)))) for name, i in functions.items()]
+    parts += [(9, start_ns), (10, 10**10), (11, kind("cpu", "nanoseconds")), (12, 10**7)]
+    return gzip.compress(message(*parts, *((6, text.encode()) for text in strings)), 1)
+
+
+def stored(store):
+    """Every sample in a store."""
+    return [sample for path in windows(store) for sample in read_pprof(path.read_bytes()).samples]
+
+
+def totals(samples):
+    counts = Counter()
+    for sample in samples:
+        counts[sample.stack] += sample.count
+    return counts

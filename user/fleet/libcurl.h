@@ -1,0 +1,30 @@
+/*
+ * libcurl, loaded at first use. Linking it would add 6 MiB of resident memory to every command,
+ * and make a copied binary need it on hosts that upload nothing.
+ */
+#pragma once
+
+#define CURL_DISABLE_TYPECHECK /* its macros cannot stand for members */
+#include <curl/curl.h>
+
+#include "base/error.h"
+
+#define LIBCURL_FUNCTIONS(X)                                                                       \
+	X(global_init)                                                                             \
+	X(free)                                                                                    \
+	X(slist_append)                                                                            \
+	X(slist_free_all) X(easy_init) X(easy_cleanup) X(easy_setopt) X(easy_perform)              \
+		X(easy_getinfo) X(easy_strerror) X(easy_unescape) X(url) X(url_cleanup) X(url_set) \
+			X(url_get)
+
+struct libcurl {
+#define DECLARE(name) __typeof__(curl_##name) *name;
+	LIBCURL_FUNCTIONS(DECLARE)
+#undef DECLARE
+};
+
+/* Valid after libcurl_load(). */
+extern struct libcurl curl;
+
+/* Call before starting threads. Does nothing the second time. */
+int libcurl_load(struct error *err);

@@ -36,7 +36,9 @@ $(BUILD)/tidy/bpf/%.ok: TIDY_FLAGS = -target bpf -D__TARGET_ARCH_x86 -Iinclude -
 
 lint-tidy: $(TIDY_STAMPS)
 
-$(TIDY_STAMPS): $(BUILD)/tidy/%.ok: %.c .clang-tidy $(wildcard include/*.h user/*/*.h) | $(GENERATED)
+# Fragments that are read after this one add to GENERATED too.
+.SECONDEXPANSION:
+$(TIDY_STAMPS): $(BUILD)/tidy/%.ok: %.c .clang-tidy $(wildcard include/*.h user/*/*.h) | $$(GENERATED)
 	@mkdir -p $(@D)
 	@clang-tidy-14 --quiet $< -- $(TIDY_FLAGS) >$@.log 2>&1 || { cat $@.log; false; }
 	@touch $@

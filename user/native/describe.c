@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "native/demangle.h"
+#include "native/go.h"
 
 struct description {
 	struct frames *frames;
@@ -46,6 +47,46 @@ static void name_by_mapping(struct description *description, const struct mappin
 		description->frame.address = pc - mapping->start + mapping->offset;
 }
 
+static void name_by_symbol(struct description *description, const struct function *function,
+			   uint64_t address)
+{
+	struct site *site = description->site;
+	enum rule_kind special = go_runtime_rule(function->name);
+
+	description->frame.name = intern_symbol(description->frames, function->name);
+	if (special != RULE_MISSING)
+		site->rule = (struct step_rule){ .kind = special };
+	if (!symbol_is_fragment(function->name)) {
+		site->flags |= SITE_IN_FUNCTION;
+		site->function_offset = address - function->start;
+	}
+}
+
+/* Adds the inlined functions, and gives the real one its line. */
+static void add_source_places(struct description *description, struct lines *lines,
+			      uint64_t address)
+{
+	struct source_place places[SITE_MAX_FRAMES];
+	size_t count = lines_find(lines, address, places, ARRAY_SIZE(places));
+
+	for (size_t i = 0; i < count; i++) {
+		struct frame frame = description->frame;
+		bool inlined = i + 1 < count;
+
+		frame.line = places[i].line;
+		frame.file = frames_intern_string(description->frames, places[i].file ?: "");
+		if (inlined || (!frame.name && places[i].function))
+			frame.name = intern_symbol(description->frames,
+						   places[i].function ?: "[inlined]");
+		if (inlined) {
+			frame.flags |= FRAME_NATIVE_INLINED;
+			add_frame(description, &frame);
+		} else {
+			description->frame = frame;
+		}
+	}
+}
+
 static void describe_code(struct description *description, const struct place *place,
 			  uint64_t address)
 {
@@ -57,13 +98,9 @@ static void describe_code(struct description *description, const struct place *p
 	/* A signal handler returns to the very start of its trampoline. */
 	if (site->rule.kind == RULE_SIGNAL)
 		inside = address;
-	if (!symbols_find(place->object->symbols, inside, &function))
-		return;
-	description->frame.name = intern_symbol(description->frames, function.name);
-	if (!symbol_is_fragment(function.name)) {
-		site->flags |= SITE_IN_FUNCTION;
-		site->function_offset = address - function.start;
-	}
+	if (symbols_find(place->object->symbols, inside, &function))
+		name_by_symbol(description, &function, address);
+	add_source_places(description, place->object->lines, inside);
 }
 
 static void describe_mapped(struct description *description, const struct place *place)

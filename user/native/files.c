@@ -1,5 +1,6 @@
 #include "native/files.h"
 
+#include <fcntl.h>
 #include <malloc.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -12,10 +13,17 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/table.h"
+#include "native/debuginfod.h"
 #include "native/pool.h"
 
 #define DEFAULT_BUDGET (32 * MIB)
 #define BYTES_PER_FILE 512
+/* Samples wait this long for a download, and after that make do with the stripped file. */
+#define DOWNLOAD_PATIENCE_NS (1 * NS_PER_SECOND)
+#define PATIENCE_TICK_NS (100 * NS_PER_MS)
+#define MAX_DOWNLOADS 256
+/* For the pool, all downloads have one owner and one resource. */
+#define DOWNLOADS UINT64_MAX
 
 /*
  * What fstat() says of the opened file. A build id can be forged; a mapping's device and inode
@@ -34,6 +42,8 @@ struct file {
 	size_t memory;
 	atomic_bool loaded;
 	struct object *object; /* NULL if it cannot be read */
+	struct object *_Atomic improved; /* the same with a downloaded debug file */
+	_Atomic uint64_t awaited_until; /* 0 unless a download is under way */
 };
 
 /* Loads that are stuck may outlive their owner, so both this and a file_use are counted. */
@@ -43,6 +53,8 @@ struct native_files {
 	struct pool *pool;
 	atomic_uint holders;
 	_Atomic uint64_t loads_ended, improvements;
+	_Atomic uint64_t last_download_start;
+	atomic_uint downloads;
 
 	pthread_mutex_t lock; /* guards what follows, and each file's users and memory */
 	struct file *by_identity;
@@ -57,6 +69,12 @@ struct file_use {
 	struct mapped_file source;
 	atomic_bool opened;
 	struct file *file; /* NULL if it could not be opened */
+};
+
+struct download {
+	struct job job;
+	struct file_use *use;
+	int fd; /* of the stripped file */
 };
 
 struct native_files *native_files_new(const struct native_options *options)
@@ -80,6 +98,7 @@ static void drop_file(struct native_files *files, struct file *file)
 	HASH_DEL(files->by_identity, file);
 	files->memory -= file->memory;
 	object_free(file->object);
+	object_free(file->improved);
 	free(file);
 }
 
@@ -107,7 +126,15 @@ void native_files_free(struct native_files *files)
 
 uint64_t native_files_loaded(const struct native_files *files)
 {
-	return files->loads_ended;
+	uint64_t start = files->last_download_start;
+
+	if (!start)
+		return files->loads_ended;
+
+	/* No thread is there to count the end of a wait for a download, so the clock does. */
+	uint64_t last_wait_end = start + DOWNLOAD_PATIENCE_NS + 2 * PATIENCE_TICK_NS;
+
+	return files->loads_ended + MIN(monotonic_ns(), last_wait_end) / PATIENCE_TICK_NS;
 }
 
 uint64_t native_files_improved(const struct native_files *files)
@@ -186,12 +213,72 @@ static struct object *load_object(const struct file_use *use, Elf *elf, int debu
 	return elf ? object_load(&source) : NULL;
 }
 
-static void load_file(struct file_use *use, Elf *elf)
+static void run_download(struct job *job)
+{
+	struct download *download = container_of(job, struct download, job);
+	struct native_files *files = download->use->files;
+	struct file *file = download->use->file;
+	cleanup(closep) int debug_fd = debuginfod_fetch(&file->object->build_id);
+	cleanup(elf_file_closep) Elf *elf = debug_fd < 0 ? NULL : elf_file_open(download->fd);
+
+	if (elf) {
+		struct object *object = load_object(download->use, elf, take_fd(debug_fd));
+
+		charge(files, file, object_memory(object));
+		file->improved = object;
+		files->improvements++;
+	}
+	file->awaited_until = 0;
+	files->loads_ended++;
+}
+
+static void end_download(struct job *job)
+{
+	struct download *download = container_of(job, struct download, job);
+
+	closep(&download->fd);
+	download->use->files->downloads--;
+	file_use_end(download->use);
+	free(download);
+}
+
+static void run_or_submit(struct native_files *files, struct job *job)
+{
+	if (files->options.blocking) {
+		job->run(job);
+		job->free(job);
+	} else {
+		pool_submit(files->pool, job);
+	}
+}
+
+static void start_download(struct file_use *use, int fd)
+{
+	struct download *download = xnew(struct download);
+	uint64_t now = monotonic_ns();
+
+	*download = (struct download){
+		.job = { run_download, end_download, .owner = DOWNLOADS, .resource = DOWNLOADS },
+		.use = use,
+		.fd = fcntl(fd, F_DUPFD_CLOEXEC, 0),
+	};
+	use->holders++;
+	use->files->downloads++;
+	use->files->last_download_start = now;
+	use->file->awaited_until = now + DOWNLOAD_PATIENCE_NS;
+	run_or_submit(use->files, &download->job);
+}
+
+/* @fd is that of @elf, if it has one. */
+static void load_file(struct file_use *use, Elf *elf, int fd)
 {
 	struct file *file = use->file;
 
 	file->object = load_object(use, elf, -1);
 	charge(use->files, file, BYTES_PER_FILE + object_memory(file->object));
+	if (file->object && file->object->wants_debug_file && debuginfod_is_configured() &&
+	    use->files->downloads < MAX_DOWNLOADS)
+		start_download(use, fd);
 	file->loaded = true;
 }
 
@@ -208,7 +295,7 @@ static void open_and_load(struct job *job)
 							    status.st_size, status.st_ctim })) {
 		cleanup(elf_file_closep) Elf *elf = elf_file_open(fd);
 
-		load_file(use, elf);
+		load_file(use, elf, fd);
 	}
 	use->opened = true;
 	use->files->loads_ended++;
@@ -256,12 +343,8 @@ struct file_use *native_files_use(struct native_files *files, uint64_t owner,
 				 .free = end_job,
 				 .owner = owner,
 				 .resource = source.mapping.device };
-	if (files->options.blocking) {
-		open_and_load(&use->job);
-	} else {
-		use->holders++;
-		pool_submit(files->pool, &use->job);
-	}
+	use->holders++;
+	run_or_submit(files, &use->job);
 	return use;
 }
 
@@ -274,7 +357,7 @@ struct file_use *native_files_use_image(struct native_files *files, void *image,
 	if (share_file(use, &identity)) {
 		cleanup(elf_file_closep) Elf *elf = elf_file_from_memory(image, size);
 
-		load_file(use, elf);
+		load_file(use, elf, -1);
 	}
 	free(image);
 	use->opened = true;
@@ -283,8 +366,16 @@ struct file_use *native_files_use_image(struct native_files *files, void *image,
 
 bool file_use_ready(const struct file_use *use, struct object **out)
 {
-	if (!use->opened || (use->file && !use->file->loaded))
+	if (!use->opened)
 		return false;
-	*out = use->file ? use->file->object : NULL;
+
+	const struct file *file = use->file;
+
+	*out = NULL;
+	if (!file)
+		return true;
+	if (!file->loaded || (file->awaited_until && monotonic_ns() < file->awaited_until))
+		return false;
+	*out = file->improved ?: file->object;
 	return true;
 }

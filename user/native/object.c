@@ -1,6 +1,7 @@
 #include "native/object.h"
 
-#include "base/text.h"
+#include "native/debug_file.h"
+#include "native/go.h"
 #include "native/plt.h"
 #include "native/x86_64_code.h"
 
@@ -44,6 +45,51 @@ static void find_entry(struct object *object, Elf *elf)
 		object->entry_size = function.size;
 }
 
+static struct lines *load_lines(const struct debug_query *query, Elf *elf)
+{
+	if (!elf_file_section(elf, ".debug_info"))
+		return NULL;
+
+	cleanup(debug_file_close) struct debug_file shared = debug_file_find_shared(query, elf);
+
+	return lines_load(elf, shared.elf);
+}
+
+/* Adds what @elf has and @object still lacks. Returns whether anything is lacking after that. */
+static bool add_debug_sections(struct object *object, const struct object_source *source,
+			       const struct debug_query *query, Elf *elf, bool *has_symbols)
+{
+	if (!*has_symbols)
+		*has_symbols = symbols_add_table(object->symbols, elf, SHT_SYMTAB);
+	if (!object->debug_frame)
+		object->debug_frame = cfi_from_debug_frame(elf);
+	if (source->lines && !object->lines)
+		object->lines = load_lines(query, elf);
+	return !*has_symbols || (source->lines && !object->lines);
+}
+
+static void add_debug_information(struct object *object, const struct object_source *source)
+{
+	struct debug_query query = { source->elf, &object->build_id, source->root, source->path };
+	cleanup(debug_file_close) struct debug_file separate =
+		debug_file_adopt(&query, source->debug_fd, "from debuginfod");
+	bool has_symbols = false;
+	bool lacking = add_debug_sections(object, source, &query, source->elf, &has_symbols);
+
+	if (lacking && source->path && !separate.elf)
+		separate = debug_file_find(&query);
+	if (separate.elf)
+		lacking = add_debug_sections(object, source, &query, separate.elf, &has_symbols);
+	if (!has_symbols) {
+		cleanup(debug_file_close) struct debug_file mini = debug_file_embedded(source->elf);
+
+		if ((mini.elf && symbols_add_table(object->symbols, mini.elf, SHT_SYMTAB)) ||
+		    go_add_symbols(object->symbols, source->elf))
+			lacking = source->lines && !object->lines;
+	}
+	object->wants_debug_file = lacking && source->path && object->build_id.size;
+}
+
 struct object *object_load(const struct object_source *source)
 {
 	struct object *object = xnew(struct object);
@@ -52,10 +98,9 @@ struct object *object_load(const struct object_source *source)
 	object->symbols = symbols_new(read_segments(object, elf));
 	object->build_id = elf_file_build_id(elf);
 	object->eh_frame = cfi_from_eh_frame(elf);
-	object->debug_frame = cfi_from_debug_frame(elf);
 	symbols_add_table(object->symbols, elf, SHT_DYNSYM);
 	plt_add_symbols(object->symbols, elf);
-	symbols_add_table(object->symbols, elf, SHT_SYMTAB);
+	add_debug_information(object, source);
 	symbols_sort(object->symbols);
 	find_entry(object, elf);
 	return object;
@@ -69,6 +114,7 @@ void object_free(struct object *object)
 	symbols_free(object->symbols);
 	cfi_free(object->eh_frame);
 	cfi_free(object->debug_frame);
+	lines_free(object->lines);
 	free(object);
 }
 
@@ -77,7 +123,7 @@ size_t object_memory(const struct object *object)
 	if (!object)
 		return 0;
 	return sizeof(*object) + symbols_memory(object->symbols) + cfi_memory(object->eh_frame) +
-	       cfi_memory(object->debug_frame);
+	       cfi_memory(object->debug_frame) + lines_memory(object->lines);
 }
 
 bool object_address(const struct object *object, uint64_t offset, uint64_t *out)

@@ -7,6 +7,7 @@
 #include "base/vec.h"
 #include "native/cfi.h"
 #include "native/elf_file.h"
+#include "native/lines.h"
 #include "native/symbols.h"
 #include "target/root.h"
 
@@ -22,15 +23,15 @@ struct object {
 	struct symbols *symbols;
 	struct cfi *eh_frame, *debug_frame; /* either may be NULL */
 	struct lines *lines; /* may be NULL */
-	bool wants_debug_file; /* one would add something that was asked for */
+	bool wants_debug_file; /* there was none, and it would add something */
 };
 
 /* Where an object comes from. */
 struct object_source {
 	Elf *elf;
 	const struct root *root; /* for debug files; may be NULL */
-	const char *path;
-	int debug_fd; /* a debug file to try first, or -1 */
+	const char *path; /* NULL for an image in memory, which gets no debug file */
+	int debug_fd; /* a downloaded debug file, which the load takes; or -1 */
 	bool lines;
 };
 

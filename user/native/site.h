@@ -13,7 +13,7 @@ enum rule_kind {
 	RULE_ROOT, /* a thread's first frame */
 	RULE_SIGNAL, /* the registers are in a signal context at SP */
 	RULE_CLONE, /* just after the system call: a leaf in the parent, the root in the child */
-	RULE_UNKNOWN_FRAME, /* nothing could be inferred */
+	RULE_UNKNOWN_FRAME, /* nothing could be inferred from the code */
 	RULE_DEAD_END, /* the caller is on another stack */
 };
 

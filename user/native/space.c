@@ -291,3 +291,8 @@ struct memory *native_space_memory(const struct native_space *space)
 {
 	return process_memory(space->process);
 }
+
+bool native_space_is_code(const struct native_space *space, uint64_t address)
+{
+	return process_find_mapping(space->process, address);
+}

@@ -44,5 +44,8 @@ uint64_t native_space_symbol(struct native_space *space, const struct mapping *m
  */
 struct site *native_space_site(struct native_space *space, uint64_t pc, bool at_return);
 
+/* Whether @address is in an executable mapping. Loads nothing. */
+bool native_space_is_code(const struct native_space *space, uint64_t address);
+
 /* The process's memory, for the code that has no CFI. */
 struct memory *native_space_memory(const struct native_space *space);

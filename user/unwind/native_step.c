@@ -4,6 +4,7 @@
 
 /* Signal frames may move SP anywhere, so a forged one could lead a walk in a circle. */
 #define MAX_FRAMES_UNDER_SIGNAL 65536
+#define MAX_SEARCHED_WORDS 256
 #define LOWEST_CODE_ADDRESS 4096
 
 static bool is_known(const struct registers *registers, unsigned int reg)
@@ -140,6 +141,51 @@ static enum step step_by_rule(struct native_space *space, struct walk *walk,
 	return step == STEP_CALLER ? move_to(walk, &caller, true) : step;
 }
 
+/* Finds the lowest word of the stack that a function can return to. */
+static enum step find_nearest_return(struct native_space *space, const struct walk *walk,
+				     uint64_t *slot, uint64_t *address)
+{
+	for (size_t i = 0; i < MAX_SEARCHED_WORDS; i++) {
+		*slot = walk_sp(walk) + i * sizeof(uint64_t);
+		if (!sample_read(walk->sample, *slot, address))
+			break;
+
+		enum step step = native_space_is_code(space, *address)
+					 ? check_return_address(space, *address)
+					 : STEP_STOP;
+
+		if (step != STEP_STOP)
+			return step;
+	}
+	return STEP_STOP;
+}
+
+/*
+ * For code that tells us nothing. No frame can hide beneath the nearest return address, but that
+ * one may be left over from an earlier call. It is not if the frame pointer leads to it, or if it
+ * is the root's, since a root makes just one call that matters.
+ */
+static enum step step_unknown_frame(struct native_space *space, struct walk *walk, uint32_t flags)
+{
+	struct registers caller = { .known =
+					    REGISTER_BIT(REGISTER_PC) | REGISTER_BIT(REGISTER_SP) };
+	uint64_t slot, *pc = &caller.value[REGISTER_PC];
+	enum step step = find_nearest_return(space, walk, &slot, pc);
+
+	if (step != STEP_CALLER)
+		return step == STEP_WAIT ? step : walk_stop(walk, why_no_rule(flags));
+	if (is_known(&walk->registers, REGISTER_FP) &&
+	    slot == walk->registers.value[REGISTER_FP] + sizeof(uint64_t))
+		return frame_pointer_step(walk);
+
+	const struct site *site = find_site(space, *pc, true);
+
+	if (!site || site->rule.kind != RULE_ROOT)
+		return walk_stop(walk, why_no_rule(flags));
+	caller.value[REGISTER_SP] = slot + sizeof(uint64_t);
+	return move_to(walk, &caller, true);
+}
+
 static enum step step_site(struct native_space *space, struct walk *walk, const struct site *site)
 {
 	switch (site->rule.kind) {
@@ -152,6 +198,8 @@ static enum step step_site(struct native_space *space, struct walk *walk, const 
 		return STEP_ROOT;
 	case RULE_SIGNAL:
 		return step_signal_frame(walk);
+	case RULE_UNKNOWN_FRAME:
+		return step_unknown_frame(space, walk, site->flags);
 	default:
 		return walk_stop(walk, why_no_rule(site->flags));
 	}

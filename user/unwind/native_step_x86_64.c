@@ -2,10 +2,13 @@
 
 #include <sys/ucontext.h>
 
+#include "unwind/x86_64_emulate.h"
+
 #define ANY (-1)
 #define MAX_PATTERN 24
-#define MAX_CALL_SIZE 7
-#define MAX_PROLOGUE 16
+/* Instructions to emulate for one site. */
+#define EMULATION_BUDGET 4000
+#define MAX_PUSHES 8
 
 struct registers signal_context_read(const struct sample *sample, uint64_t context)
 {
@@ -46,7 +49,8 @@ struct step_rule frame_pointer_rule(void)
 	return rule;
 }
 
-struct step_rule leaf_rule(void)
+/* The rule of a function that has changed nothing yet. */
+static struct step_rule leaf_rule(void)
 {
 	struct step_rule rule = bare_rule(X86_RSP, 8);
 
@@ -97,20 +101,146 @@ static enum rule_kind match_patterns(const uint8_t *code)
 	return RULE_MISSING;
 }
 
-/* Whether the function's first @length bytes hold `push %rbp; mov %rsp,%rbp`. */
-static bool sets_frame_pointer(struct memory *memory, uint64_t function, size_t length)
-{
-	uint8_t code[MAX_PROLOGUE];
+struct inference {
+	uint64_t pc;
+	bool at_return;
+	bool called; /* a call has been passed */
+	int32_t highest_call; /* the greatest SP at any of them, from the SP at the start */
+	struct step_rule rule;
+};
 
-	length = memory_read_some(memory, function, code, MIN(length, sizeof(code)));
-	return memmem(code, length, "\x55\x48\x89\xe5", 4);
+static bool is_offset_from(struct x86_value value, enum reg base)
+{
+	return value.base == base && !value.loads;
+}
+
+static struct saved_register saved_as(struct x86_value value, const struct cfa_rule *cfa)
+{
+	bool near_cfa = value.loads && value.base == cfa->base && !cfa->indirect;
+	int64_t offset = (int64_t)value.offset[0] - (near_cfa ? cfa->offset : 0);
+
+	if (!x86_is_computable(value) || value.loads > 1 || value.offset[1] ||
+	    offset != (int16_t)offset)
+		return (struct saved_register){ SAVED_UNKNOWN, 0, 0 };
+	return (struct saved_register){ value.loads ? SAVED_AT : SAVED_VALUE,
+					near_cfa ? BASE_CFA : value.base, offset };
+}
+
+/* The rule for a machine that is about to return. */
+static bool rule_at_exit(const struct x86_machine *machine, struct step_rule *rule)
+{
+	struct x86_value sp = x86_machine_register(machine, X86_RSP), cfa = x86_add(sp, 8);
+
+	if (!x86_is_computable(cfa) || cfa.loads > 1)
+		return false;
+	*rule = bare_rule(cfa.base, cfa.offset[0]);
+	rule->cfa.indirect = cfa.loads;
+	rule->cfa.addend = cfa.offset[1];
+	if (!cfa.loads)
+		rule->saved[RULE_PC] = saved_as(x86_machine_word(machine, sp), &rule->cfa);
+	for (size_t i = RULE_FP; i < RULE_REGISTER_COUNT; i++)
+		rule->saved[i] =
+			saved_as(x86_machine_register(machine, rule_registers[i]), &rule->cfa);
+	return rule->saved[RULE_PC].how != SAVED_UNKNOWN;
+}
+
+/* A jump through the GOT, or one after an epilogue; any other may be a switch. */
+static bool is_tail_call(const struct x86_instruction *jump, struct x86_value sp)
+{
+	return (jump->rm == X86_NO_REGISTER && jump->base == X86_NO_REGISTER) ||
+	       (is_offset_from(sp, X86_RSP) && sp.offset[0] > 0);
+}
+
+static bool accept_exit(void *context, const struct x86_event *event)
+{
+	struct inference *inference = context;
+	struct x86_value sp = x86_machine_register(event->machine, X86_RSP);
+	bool from_sp = is_offset_from(sp, X86_RSP);
+
+	if (event->type == X86_CALL && from_sp) {
+		inference->highest_call = inference->called
+						  ? MAX(inference->highest_call, sp.offset[0])
+						  : sp.offset[0];
+		inference->called = true;
+	}
+	if (event->type != X86_RETURN &&
+	    (event->type != X86_JUMP_INDIRECT || !is_tail_call(event->instruction, sp)))
+		return false;
+	/*
+	 * A function that calls has a frame, if only to align the stack. So a path that leaves with
+	 * the SP of a call ran on from one that never returns, through some other function.
+	 */
+	if (from_sp && inference->called && sp.offset[0] <= inference->highest_call)
+		return false;
+	return rule_at_exit(event->machine, &inference->rule);
+}
+
+static bool holds(struct x86_value value, enum reg reg)
+{
+	return is_offset_from(value, reg) && !value.offset[0];
+}
+
+/* Where a machine that started at a function's entry keeps the caller's @reg. */
+static struct saved_register find_saved(const struct x86_machine *machine, enum reg reg)
+{
+	for (int offset = -8; offset >= -8 * MAX_PUSHES; offset -= 8)
+		if (holds(x86_machine_word(machine, x86_add(x86_register(X86_RSP), offset)), reg))
+			return (struct saved_register){ SAVED_AT, BASE_CFA, offset - 8 };
+	if (holds(x86_machine_register(machine, reg), reg))
+		return (struct saved_register){ SAVED_VALUE, reg, 0 };
+	return (struct saved_register){ SAVED_UNKNOWN, 0, 0 };
+}
+
+/* From a function's entry: stops at the call in question, or where RBP becomes a frame pointer. */
+static bool accept_from_entry(void *context, const struct x86_event *event)
+{
+	struct inference *inference = context;
+	struct x86_value sp = x86_machine_register(event->machine, X86_RSP);
+
+	if (!is_offset_from(sp, X86_RSP) || sp.offset[0] > 0 || sp.offset[0] < -(int32_t)MIB)
+		return false;
+	if (event->type == X86_FRAME_SETUP && !inference->called && event->pc < inference->pc &&
+	    sp.offset[0] == -8 && holds(x86_machine_word(event->machine, sp), X86_RBP)) {
+		inference->rule = frame_pointer_rule();
+		return true;
+	}
+	if (event->type != X86_CALL)
+		return false;
+	inference->called = true;
+	if (!inference->at_return || event->pc + event->instruction->length != inference->pc)
+		return false;
+	inference->rule = bare_rule(X86_RSP, 8 - sp.offset[0]);
+	for (size_t i = RULE_FP; i < RULE_REGISTER_COUNT; i++)
+		inference->rule.saved[i] = find_saved(event->machine, rule_registers[i]);
+	return true;
+}
+
+/* Follows the code to its function's exit; for one that has none, from its entry. */
+static struct step_rule emulate(struct memory *memory, const struct site *site, uint64_t pc,
+				bool at_return)
+{
+	struct inference inference = { .pc = pc, .at_return = at_return, .called = at_return };
+	struct x86_emulation emulation = { .memory = memory,
+					   .end = UINT64_MAX,
+					   .budget = EMULATION_BUDGET,
+					   .accept = accept_exit,
+					   .context = &inference };
+
+	if (x86_emulate(&emulation, pc))
+		return inference.rule;
+	inference.called = false;
+	emulation.accept = accept_from_entry;
+	emulation.begin = pc - site->function_offset;
+	if ((site->flags & SITE_IN_FUNCTION) && x86_emulate(&emulation, emulation.begin))
+		return inference.rule;
+	return (struct step_rule){ .kind = RULE_UNKNOWN_FRAME };
 }
 
 struct step_rule infer_rule(struct memory *memory, const struct site *site, uint64_t pc,
 			    bool at_return)
 {
 	uint8_t window[2 * MAX_PATTERN] = { 0 }, *code = window + MAX_PATTERN;
-	bool in_function = site->flags & SITE_IN_FUNCTION;
+	struct step_rule rule = leaf_rule();
 
 	if (!memory_read_some(memory, pc, code, MAX_PATTERN))
 		return (struct step_rule){ .kind = RULE_MISSING };
@@ -118,43 +248,14 @@ struct step_rule infer_rule(struct memory *memory, const struct site *site, uint
 
 	enum rule_kind kind = match_patterns(code);
 
-	if (kind != RULE_MISSING) {
-		struct step_rule rule = leaf_rule();
-
+	if (kind != RULE_MISSING)
 		rule.kind = kind;
-		return rule;
-	}
-	if (!at_return && ((in_function && !site->function_offset) || code[0] == 0xc3 /* ret */))
-		return leaf_rule();
-	if (in_function &&
-	    sets_frame_pointer(memory, pc - site->function_offset, site->function_offset))
-		return frame_pointer_rule();
-	return (struct step_rule){ .kind = RULE_UNKNOWN_FRAME };
-}
-
-/* The length of `call *OPERAND` at @code; 0 if it is something else. */
-static size_t indirect_call_size(const uint8_t *code)
-{
-	unsigned int mode = code[1] >> 6, operation = code[1] >> 3 & 7, base = code[1] & 7;
-	bool has_index = mode != 3 && base == 4;
-
-	if (code[0] != 0xff || operation != 2)
-		return 0;
-	if (has_index)
-		base = code[2] & 7;
-	if (mode == 2 || (mode == 0 && base == 5))
-		return 2 + has_index + 4;
-	return 2 + has_index + (mode == 1);
+	else if (at_return || !(site->flags & SITE_IN_FUNCTION) || site->function_offset)
+		rule = emulate(memory, site, pc, at_return);
+	return rule;
 }
 
 bool follows_call(struct memory *memory, uint64_t address)
 {
-	uint8_t code[MAX_CALL_SIZE + 1] = { 0 }, *end = code + MAX_CALL_SIZE;
-
-	if (!memory_read(memory, address - MAX_CALL_SIZE, code, MAX_CALL_SIZE))
-		return false;
-	for (size_t size = 2; size <= MAX_CALL_SIZE; size++)
-		if (indirect_call_size(end - size) == size)
-			return true;
-	return end[-5] == 0xe8; /* call TARGET */
+	return x86_follows_call(memory, address);
 }

@@ -12,8 +12,6 @@ bool is_new_thread(const struct registers *registers);
 
 /* The rule of a frame that starts with `push %rbp; mov %rsp,%rbp`. */
 struct step_rule frame_pointer_rule(void);
-/* The rule of a function that has changed nothing yet. */
-struct step_rule leaf_rule(void);
 
 /* Works out a rule from the code around @pc. Gives RULE_MISSING if that cannot be read. */
 struct step_rule infer_rule(struct memory *memory, const struct site *site, uint64_t pc,

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "profile/intern.h"
 
-#define STACK_SHAPE ((struct record_shape){ sizeof(struct stack_node), sizeof(struct stack_node) })
 #define ENTRY_SHAPE                                           \
 	((struct record_shape){ sizeof(struct profile_entry), \
 				offsetof(struct profile_entry, count) })
@@ -15,7 +14,8 @@ struct profile {
 	struct frames *frames;
 	struct profile_info *info;
 	VEC(struct profile_event) events;
-	struct record_set stacks;
+	VEC(struct stack_node) stacks;
+	struct table branches; /* the stacks that do not come right after their parent */
 	struct blob_set label_sets;
 	struct record_set entries;
 	uint64_t bucket_ns;
@@ -46,7 +46,8 @@ void profile_clear_samples(struct profile *profile)
 {
 	struct profile_info *info = profile->info;
 
-	record_set_clear(&profile->stacks);
+	vec_free(&profile->stacks);
+	table_clear(&profile->branches, NULL);
 	record_set_clear(&profile->entries);
 	blob_set_clear(&profile->label_sets);
 	profile->bucket_ns = FIRST_BUCKET_NS;
@@ -65,7 +66,9 @@ struct profile_info *profile_info(const struct profile *profile)
 
 size_t profile_memory(const struct profile *profile)
 {
-	return frames_memory(profile->frames) + record_set_memory(&profile->stacks) +
+	return frames_memory(profile->frames) +
+	       profile->stacks.capacity * sizeof(struct stack_node) +
+	       profile->branches.capacity * sizeof(struct table_slot) +
 	       blob_set_memory(&profile->label_sets) + record_set_memory(&profile->entries);
 }
 
@@ -110,11 +113,27 @@ int profile_find_event(const struct profile *profile, const char *name)
 	return -1;
 }
 
+/*
+ * A new stack adds a chain of nodes, each right after its parent, and can be found there. Only the
+ * first of a chain is indexed, which keeps the index small enough for the cache.
+ */
 stack_id profile_extend_stack(struct profile *profile, stack_id parent, frame_id frame)
 {
-	const struct stack_node node = { parent, frame };
+	if (parent < profile->stacks.count) {
+		struct stack_node next = profile_stack(profile, parent + 1);
 
-	return record_set_intern(&profile->stacks, STACK_SHAPE, &node);
+		if (next.parent == parent && next.frame == frame)
+			return parent + 1;
+
+		struct table_slot *slot =
+			table_insert(&profile->branches, (uint64_t)(parent + 1) << 32 | frame);
+
+		if (slot->value)
+			return slot->value;
+		slot->value = profile->stacks.count + 1;
+	}
+	vec_push(&profile->stacks, { parent, frame });
+	return profile->stacks.count;
 }
 
 size_t profile_stack_count(const struct profile *profile)
@@ -124,7 +143,7 @@ size_t profile_stack_count(const struct profile *profile)
 
 struct stack_node profile_stack(const struct profile *profile, stack_id stack)
 {
-	return *(const struct stack_node *)record_set_get(&profile->stacks, STACK_SHAPE, stack);
+	return profile->stacks.items[stack - 1];
 }
 
 static int compare_labels(const void *a, const void *b)

@@ -78,9 +78,6 @@ static void count(struct collector *collector, struct tracked *tracked, const st
 	if (misses != tracked->misses)
 		collector->last_miss = sample->time;
 	tracked->misses = misses;
-	if (walk->end != WALK_COMPLETE)
-		log_debug("%s: tid %u, pc %#lx, stopped at %#lx", walk_end_name(walk->end),
-			  sample->tid, sample->registers.value[REGISTER_PC], walk_pc(walk));
 }
 
 /* Returns false if the sample should wait. */

@@ -1,5 +1,8 @@
 #include "unwind/walker.h"
 
+#include <inttypes.h>
+
+#include "base/log.h"
 #include "unwind/jvm_step.h"
 #include "unwind/launcher.h"
 #include "unwind/native_step.h"
@@ -68,6 +71,18 @@ static enum step step_to_the_end(struct walker *walker, struct walk *walk)
 	return walk_stop(walk, WALK_STACK_CUT);
 }
 
+static void log_stop(const struct walker *walker, const struct walk *walk, size_t first)
+{
+	struct frame leaf = { 0 };
+
+	if (first < walk->frames.count)
+		leaf = frames_get(walker->frames, walk->frames.items[first]);
+	log_debug("%s: tid %u, pc %#" PRIx64 ", stopped at %#" PRIx64 " after %zu frames from %s",
+		  walk_end_name(walk->end), walk->sample->tid,
+		  walk->sample->registers.value[REGISTER_PC], walk_pc(walk),
+		  walk->frames.count - first, frames_string(walker->frames, leaf.name));
+}
+
 bool walker_walk(struct walker *walker, const struct sample *sample, struct walk *walk)
 {
 	size_t frames_before = walk->frames.count;
@@ -94,6 +109,8 @@ bool walker_walk(struct walker *walker, const struct sample *sample, struct walk
 		walk->end = WALK_IN_EXEC;
 		walk->frames.count = frames_before;
 	}
+	if (result == STEP_STOP && log_debug_enabled())
+		log_stop(walker, walk, frames_before);
 	vec_push(&walk->frames, walk_end_frame(walker->frames, walk->end));
 	return result != STEP_WAIT;
 }

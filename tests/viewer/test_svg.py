@@ -75,6 +75,11 @@ def test_five_thousand_frames(tmp_path):
     assert [box[0] for box in boxes] == list(range(1, 5001))
 
 
+def test_a_hairline_tower_does_not_make_the_picture_tall(tmp_path):
+    boxes = read_boxes(report(tmp_path / "tower.svg", {("thin",) * 500: 1, ("wide",) * 40: 499}))
+    assert max(box[0] for box in boxes) == 40
+
+
 def test_an_empty_profile_says_so(tmp_path):
     picture = ElementTree.parse(write_profile([], tmp_path / "empty.svg"))
     assert re.search("no samples", "".join(picture.getroot().itertext()))

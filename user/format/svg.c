@@ -15,6 +15,9 @@
 #define LEGEND_HEIGHT 34
 #define ROW_HEIGHT 17
 #define MIN_BOX_WIDTH 0.5
+/* Past MIN_ROWS, rows whose boxes are all narrower than this would add only height. */
+#define MIN_TOWER_WIDTH 8
+#define MIN_ROWS 30
 /* A picture cannot measure text, so its labels are in a fixed-width font. */
 #define COLUMN_WIDTH 6.65
 
@@ -27,7 +30,7 @@ static const struct {
 	const char *label;
 	struct tint tint;
 } kinds[FRAME_KIND_COUNT] = {
-	[FRAME_OTHER] = { "Other", { 24, 0.80, 0.74 } },
+	[FRAME_OTHER] = { "Other", { 24, 0.62, 0.82 } },
 	[FRAME_INTERPRETED] = { "Interpreted", { 258, 0.70, 0.80 } },
 	[FRAME_C1] = { "C1", { 80, 0.58, 0.68 } },
 	[FRAME_C2] = { "C2", { 135, 0.48, 0.68 } },
@@ -135,24 +138,39 @@ static const char *skip_package(const char *name)
 	return isupper((unsigned char)*at) ? at : name;
 }
 
-/* The package goes first, then the class, and only then the end. */
+/* Where the method starts in "Map.get" or "Parse::do_call"; else the name's start. */
+static const char *skip_class(const char *name)
+{
+	const char *at = name + strcspn(name, ".:( <");
+
+	if (text_starts_with(at, "::"))
+		return at + 2;
+	return *at == '.' && isupper((unsigned char)*name) ? at + 1 : name;
+}
+
+static bool fits(const char *start, const char *end, int columns)
+{
+	return start + fitting_bytes(start, end - start, columns) == end;
+}
+
+/* What fits: the method, then its class, and if there is still room, its package. */
 static void print_label(FILE *out, const char *name, int columns)
 {
 	const char *end = name + strlen(name) - (text_ends_with(name, "_[k]") ? 4 : 0);
 	const char *class = skip_package(name);
-	const char *dot = class != name ? strchr(class, '.') : NULL;
-	const char *starts[] = { name, class, dot ? dot + 1 : class };
+	const char *start = fits(class, end, columns) ? class : skip_class(class);
 
-	for (size_t i = 0; i < ARRAY_SIZE(starts); i++) {
-		size_t length = end - starts[i];
-
-		if (fitting_bytes(starts[i], length, columns) == length) {
-			print_text(out, starts[i], length);
-			return;
-		}
+	if (!fits(start, end, columns)) {
+		print_text(out, start, fitting_bytes(start, end - start, columns - 1));
+		fputs("…", out);
+		return;
 	}
-	print_text(out, starts[2], fitting_bytes(starts[2], end - starts[2], columns - 1));
-	fputs("…", out);
+	print_text(out, start, end - start);
+	if (class != name && fits(name, end, columns)) {
+		fputs(" <tspan fill-opacity=\"0.55\">", out);
+		print_text(out, name, class - name - 1);
+		fputs("</tspan>", out);
+	}
 }
 
 static void print_value(const struct picture *picture, double value)
@@ -288,6 +306,19 @@ static void print_legend(const struct picture *picture)
 	}
 }
 
+static uint32_t count_rows(const struct svg_boxes *boxes)
+{
+	uint32_t rows = 1;
+
+	for (size_t i = 0; i < boxes->count; i++) {
+		const struct svg_box *box = &boxes->items[i];
+
+		if (box->depth < MIN_ROWS || box->width * GRAPH_WIDTH >= MIN_TOWER_WIDTH)
+			rows = MAX(rows, box->depth + 1);
+	}
+	return rows;
+}
+
 int svg_write(FILE *out, const struct output_request *request, struct error *err)
 {
 	cleanup(flame_finish) struct flame flame = flame_start(request);
@@ -299,21 +330,21 @@ int svg_write(FILE *out, const struct output_request *request, struct error *err
 		.unit = "samples",
 		.is_diff = request->base != NULL,
 	};
-	uint32_t rows = 1;
+	uint32_t rows = count_rows(&picture.boxes);
 
 	(void)err;
 	if (profile_event_count(request->profile)) {
 		picture.event = profile_event(request->profile, flame.event)->name;
 		picture.unit = profile_value_unit(profile_event(request->profile, flame.event));
 	}
-	for (size_t i = 0; i < picture.boxes.count; i++)
-		rows = MAX(rows, picture.boxes.items[i].depth + 1);
 	picture.graph_bottom = HEADER_HEIGHT + rows * ROW_HEIGHT;
 
 	print_header(&picture);
 	if (picture.boxes.items[0].width > 0) {
-		vec_for_each(box, &picture.boxes)
-			print_box(&picture, box);
+		for (size_t i = 0; i < picture.boxes.count; i++) {
+			if (picture.boxes.items[i].depth < rows)
+				print_box(&picture, &picture.boxes.items[i]);
+		}
 		print_legend(&picture);
 	} else {
 		fprintf(out, "<text x=\"%d\" y=\"%u\">This profile has no samples.</text>\n",

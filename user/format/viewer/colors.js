@@ -4,7 +4,7 @@
 
 /** @type {{id: string, label: string, tint: Tint}[]} In the order of enum frame_kind. */
 export const KINDS = [
-  { id: "other", label: "Other", tint: [24, 80, 2] },
+  { id: "other", label: "Other", tint: [24, 62, 10] },
   { id: "interpreted", label: "Interpreted", tint: [258, 70, 8] },
   { id: "c1", label: "C1", tint: [80, 58, -4] },
   { id: "c2", label: "C2", tint: [135, 48, -4] },

@@ -15,28 +15,27 @@ export function packageOf(name) {
  */
 export function nameElement(name) {
   const prefix = packageOf(name);
-  return span("name", span("package", prefix), name.slice(prefix.length));
+  return span("name", span("package", prefix), span("", name.slice(prefix.length)));
 }
 
 /**
- * What fits in a box: the package goes first, then the class, and only then the end.
+ * What fits in a box: the method, then its class, and if there is still room, its package.
  * @param {CanvasRenderingContext2D} context
  * @param {string} name
  * @param {number} room
+ * @returns {[text: string, packageName?: string]}
  */
 export function fitName(context, name, room) {
   const fits = (/** @type {string} */ text) =>
     text.length * 3 < room && context.measureText(text).width <= room;
-  const whole = name.replace(/_\[k\]$/, "");
-  if (fits(whole)) return whole;
-  const prefix = packageOf(whole);
-  let text = whole.slice(prefix.length);
-  if (fits(text)) return text;
-  if (prefix && text.includes(".")) text = text.slice(text.indexOf(".") + 1);
-  if (fits(text)) return text;
+  const prefix = packageOf(name);
+  const whole = name.slice(prefix.length).replace(/_\[k\]$/, "");
+  if (fits(whole)) return [whole, prefix && fits(`${whole}  ${prefix}`) ? prefix.slice(0, -1) : ""];
+  const method = whole.replace(prefix ? /^[^(]*\./ : /^\w+::/, "");
+  if (fits(method)) return [method];
 
-  const letters = [...text.slice(0, room / 3)];
+  const letters = [...method.slice(0, room / 3)];
   let count = Math.min(letters.length, Math.floor(room / 5.5));
   while (count > 1 && !fits(`${letters.slice(0, count).join("")}…`)) count -= Math.ceil(count / 16);
-  return count > 1 ? `${letters.slice(0, count).join("")}…` : "";
+  return [count > 1 ? `${letters.slice(0, count).join("")}…` : ""];
 }

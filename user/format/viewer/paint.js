@@ -151,7 +151,15 @@ export class Painter {
 
     context.globalAlpha = faded && !isMatch ? 0.75 : 1;
     context.fillStyle = this.colors.text;
-    context.fillText(fitName(context, this.labelOf(box), width - 7), x + 4, y + ROW_HEIGHT / 2);
+    const [text, packageName] = fitName(context, this.labelOf(box), width - 7);
+    context.fillText(text, x + 4, y + ROW_HEIGHT / 2);
+    if (!packageName) return;
+    context.globalAlpha *= 0.55;
+    context.fillText(
+      packageName,
+      x + 4 + context.measureText(`${text}  `).width,
+      y + ROW_HEIGHT / 2,
+    );
   }
 
   /** @param {Box} box */

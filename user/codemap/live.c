@@ -312,6 +312,15 @@ static frame_id own_frame(const struct code *code, uint64_t address, bool at_ent
 	return entry->own_frame;
 }
 
+static bool is_still_there(const struct code *code)
+{
+	const struct live_code *entry = entry_of(code);
+	struct blob now;
+
+	return entry->permanent ||
+	       blob_is_still_there(live_of(code->source)->jvm, &entry->blob, &now);
+}
+
 static bool covers(struct code_source *source, uint64_t address)
 {
 	return jvm_code_heap(live_of(source)->jvm, address);
@@ -329,7 +338,8 @@ struct code_source *live_source_new(const struct jvm *jvm, struct methods *metho
 	struct live *live = xnew(struct live);
 
 	*live = (struct live){
-		.source = { covers, find, points_around, point_frames, own_frame, live_free },
+		.source = { covers, find, points_around, point_frames, own_frame, is_still_there,
+			    live_free },
 		.jvm = jvm,
 		.methods = methods,
 		.stubs = stubs,

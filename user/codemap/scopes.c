@@ -65,16 +65,3 @@ int scopes_at_return(const struct code *code, uint64_t address, const struct mom
 		return method_alone(code, address, out);
 	return shared_frames(code, before, from, moment, frames, out);
 }
-
-int scopes_at_instruction(const struct code *code, uint64_t address, uint64_t limit,
-			  const struct moment *moment, frame_id *out)
-{
-	uint64_t before, from;
-	int rc = code->source->points_around(code, address + 1, &before, &from);
-
-	if (rc < 0)
-		return rc;
-	if (!from || from > limit)
-		return method_alone(code, address, out);
-	return code->source->point_frames(code, from, moment, out, SCOPES_MAX_DEPTH);
-}

@@ -60,5 +60,7 @@ struct code_source {
 	/* The frame of the code itself: a method with its first line or none, or the stub at
 	 * @address. */
 	frame_id (*own_frame)(const struct code *code, uint64_t address, bool at_entry);
+	/* Whether the bytes at its address are still its own. */
+	bool (*is_still_there)(const struct code *code);
 	void (*free)(struct code_source *source);
 };

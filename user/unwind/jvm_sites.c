@@ -5,6 +5,7 @@
 #include "codemap/scopes.h"
 
 #define MAX_SITES 65536
+#define MAX_JUMPS_AHEAD 4
 
 struct jvm_sites {
 	struct codemap *map;
@@ -27,6 +28,7 @@ struct draft {
 	enum codelet_kind codelet;
 	bool approximate;
 	bool has_rules;
+	bool read_code; /* the answer rests on the code's bytes */
 	struct jvm_rules rules;
 	frame_id frames[SCOPES_MAX_DEPTH];
 };
@@ -77,6 +79,7 @@ static void find_rules(const struct jvm_sites *sites, struct draft *draft)
 {
 	jvm_rules_find(sites->jvm, sites->stubs, draft->code, draft->pc, draft->at_return,
 		       &draft->rules);
+	draft->read_code = true;
 	draft->has_rules = !jvm_rules_are_whole_frame(&draft->rules, draft->code->frame_size);
 	draft->shape = draft->has_rules ? SITE_BY_RULES : SITE_WHOLE;
 }
@@ -116,6 +119,29 @@ static int draft_compiled_return(const struct jvm_sites *sites, struct draft *dr
 				draft->frames);
 }
 
+/*
+ * The point that describes the instruction at @pc; 0 if none does. Where only calls and safepoints
+ * have one, the best guess is the one that the code is heading for, which may lie past a jump.
+ */
+static int find_point_ahead(const struct jvm_sites *sites, const struct code *code, uint64_t pc,
+			    uint64_t *point)
+{
+	uint64_t before;
+
+	for (int jumps = 0; jumps < MAX_JUMPS_AHEAD && pc >= code->begin && pc < code->stubs;
+	     jumps++) {
+		int rc = code->source->points_around(code, pc + 1, &before, point);
+
+		if (rc < 0 || !code->coarse)
+			return rc;
+		pc = x86_next_jump(sites->jvm->memory, pc, *point ? *point : code->stubs);
+		if (!pc)
+			return 0;
+	}
+	*point = 0;
+	return 0;
+}
+
 static int draft_compiled_top(const struct jvm_sites *sites, struct draft *draft)
 {
 	const struct code *code = draft->code;
@@ -131,9 +157,14 @@ static int draft_compiled_top(const struct jvm_sites *sites, struct draft *draft
 	if (built < code->frame_size)
 		return own_frame(draft, false);
 	draft->approximate = code->coarse;
-	uint64_t limit = draft->rules.exit >= draft->pc ? draft->rules.exit : code->end;
-	return scopes_at_instruction(code, draft->pc, limit, codemap_moment(sites->map),
-				     draft->frames);
+	uint64_t point;
+	if (find_point_ahead(sites, code, draft->pc, &point) < 0)
+		return -ESTALE;
+	if (!point ||
+	    (draft->rules.exit >= draft->pc && draft->rules.exit < point && !code->coarse))
+		return own_frame(draft, false);
+	return code->source->point_frames(code, point, codemap_moment(sites->map), draft->frames,
+					  SCOPES_MAX_DEPTH);
 }
 
 static int draft_compiled(const struct jvm_sites *sites, struct draft *draft)
@@ -208,6 +239,11 @@ static struct jvm_site *site_new(const struct jvm_sites *sites, const struct cod
 
 	if (count < 0)
 		return NULL;
+	if (draft.read_code && !code->source->is_still_there(code)) {
+		draft.shape = SITE_GONE;
+		draft.has_rules = false;
+		count = own_frame(&draft, false);
+	}
 	struct jvm_site *site = xmalloc(sizeof(*site) + count * sizeof(*site->frames));
 	*site = (struct jvm_site){
 		.frame_size = code->frame_size,

@@ -11,6 +11,7 @@ enum site_shape {
 	SITE_DEOPTIMIZED, /* a whole frame that keeps its real PC in a slot */
 	SITE_CONTINUATION, /* runs directly on the frame that entered a continuation */
 	SITE_FRAME_POINTER,
+	SITE_GONE, /* its code was freed before we could see how much of the frame it had built */
 };
 
 /* What can return to a PC. */

@@ -32,12 +32,23 @@ enum step jvm_step_by_size(struct walk *walk, uint32_t size)
 	return STEP_CALLER;
 }
 
+static bool is_handler(struct jvm_stepper *stepper, uint64_t pc)
+{
+	const struct jvm_site *site;
+
+	return jvm_sites_find(stepper->sites, pc, false, &site) == 0 &&
+	       (site->shape == SITE_WHOLE ? site->kind == CODE_COMPILED
+					  : site->codelet == CODELET_EXCEPTION);
+}
+
 static bool is_return_address(struct jvm_stepper *stepper, uint64_t pc, enum rule_caller caller)
 {
 	const struct jvm_site *site;
 
 	if (!codemap_covers(stepper->map, pc))
 		return caller == CALLER_ANY && x86_follows_call(stepper->jvm->memory, pc);
+	if (caller == CALLER_HANDLER)
+		return is_handler(stepper, pc);
 	if (pc == stepper->jvm->return_barrier)
 		return true;
 	int rc = jvm_sites_find(stepper->sites, pc, true, &site);
@@ -70,7 +81,7 @@ bool jvm_step_by_rules(struct jvm_stepper *stepper, struct walk *walk,
 		carry_register(&caller, REGISTER_FP, rule->fp, walk);
 		carry_register(&caller, REGISTER_BYTECODE, rule->bytecode, walk);
 		walk->registers = caller;
-		walk->at_return = true;
+		walk->at_return = rule->caller != CALLER_HANDLER;
 		return true;
 	}
 	return false;
@@ -147,6 +158,8 @@ static enum step step_site(struct jvm_stepper *stepper, struct walk *walk,
 			return STEP_CALLER;
 		return walk_stop(walk,
 				 site->kind == CODE_COMPILED ? WALK_BAD_FRAME : WALK_UNKNOWN_STUB);
+	case SITE_GONE:
+		return walk_stop(walk, WALK_CODE_UNLOADED);
 	case SITE_CONTINUATION:
 		return continuation_entry_step(stepper, walk);
 	default:

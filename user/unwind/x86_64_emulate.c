@@ -5,6 +5,7 @@
 #define GENERAL_REGISTERS 16
 #define MAX_STORES 256
 #define MAX_PENDING_PATHS 32
+#define MAX_BUDGETS 4
 #define CODE_WINDOW 512
 
 struct store {
@@ -361,15 +362,24 @@ static bool backtrack(struct x86_machine *machine)
 	return false;
 }
 
+/* The budget starts afresh when SP moves, so that it does not run out amid pushes or an epilogue.
+ */
 static bool run(struct x86_machine *machine)
 {
-	for (unsigned int i = 0; i < machine->emulation->budget; i++) {
+	const unsigned int budget = machine->emulation->budget;
+
+	for (unsigned int total = 0, quiet = 0; quiet < budget; total++, quiet++) {
+		const struct x86_value sp = machine->path.registers[X86_RSP];
 		enum outcome outcome = execute(machine);
 
 		if (outcome == ACCEPTED)
 			return true;
+		if (total == MAX_BUDGETS * budget)
+			return false;
 		if (outcome != GO_ON && !backtrack(machine))
 			return outcome == LOOPED && offer(machine, X86_ENDLESS, NULL);
+		if (!x86_same_value(&sp, &machine->path.registers[X86_RSP]))
+			quiet = 0;
 	}
 	return offer(machine, X86_ENDLESS, NULL);
 }
@@ -408,4 +418,22 @@ bool x86_follows_call(struct memory *memory, uint64_t address)
 			return true;
 	}
 	return false;
+}
+
+uint64_t x86_next_jump(struct memory *memory, uint64_t pc, uint64_t limit)
+{
+	uint8_t code[CODE_WINDOW];
+	size_t length = memory_read_some(memory, pc, code, MIN(limit - pc, sizeof(code)));
+	struct x86_instruction next;
+
+	for (size_t at = 0; x86_decode(code + at, length - at, &next); at += next.length) {
+		if (next.map != X86_MAP_ONE_BYTE)
+			continue;
+		if (next.opcode == 0xe9 || next.opcode == 0xeb)
+			return pc + at + next.length + next.immediate;
+		if (next.opcode == 0xc3 || next.opcode == 0xf4 ||
+		    (next.opcode == 0xff && next.extension == 4))
+			return X86_LEAVES;
+	}
+	return 0;
 }

@@ -3,8 +3,8 @@
 #include "codemap/scopes.h"
 
 /* Compiled code moves SP only for a few instructions; a stub's way out can be a long one. */
-#define COMPILED_BUDGET 160
-#define STUB_BUDGET 20000
+#define COMPILED_BUDGET 128
+#define STUB_BUDGET 8000
 
 struct search {
 	const struct jvm *jvm;
@@ -13,7 +13,8 @@ struct search {
 	struct jvm_rules *rules;
 	bool in_method_entry;
 	struct x86_value left_frame; /* the frame pointer before the last `leave` */
-	struct jvm_rule whole_at_call; /* for a stub with a fixed frame, as of its first call */
+	/* For a stub, should no path return with its return address intact. */
+	struct jvm_rule at_first_call, at_jump_out, at_leave;
 };
 
 static struct x86_value register_at(const struct x86_event *event, enum reg reg)
@@ -94,6 +95,14 @@ static bool in_compiled_method(void *context, const struct x86_event *event)
 	}
 }
 
+/* An exception's stub leaves for a handler in the caller, once it has found one. */
+static bool add_handler_rule(struct search *search, const struct x86_event *event,
+			     struct jvm_rule rule)
+{
+	rule.caller = CALLER_HANDLER;
+	return add_exit(search, event, rule);
+}
+
 /* `pop reg; jmp reg` is a return; any other indirect jump is a tail call, or goes to a handler. */
 static bool add_jump_rules(struct search *search, const struct x86_event *event)
 {
@@ -103,7 +112,12 @@ static bool add_jump_rules(struct search *search, const struct x86_event *event)
 
 	/* A handler in the caller gets the return address in RDX. */
 	if (target == X86_RBX || target == X86_R8)
-		return add_exit(search, event, frameless(event, register_at(event, X86_RDX), 0));
+		return add_exit(search, event, frameless(event, register_at(event, X86_RDX), 0)) |
+		       add_handler_rule(search, event,
+					frameless(event, register_at(event, target), 0));
+	if (target == X86_RCX && search->code->frame_size)
+		return add_handler_rule(search, event,
+					frameless(event, register_at(event, target), 0));
 	if (search->code->kind == CODE_ADAPTER) {
 		/* An adapter moves the arguments and SP with them, and passes the old SP on. */
 		tail_call.sp = register_at(event, REGISTER_SENDER_SP);
@@ -125,25 +139,67 @@ static bool jumps_by_thread_state(const struct x86_event *event)
 	return target != X86_NO_REGISTER && register_at(event, target).base == X86_R15;
 }
 
+static struct jvm_rule frame_pointer_frame(struct x86_value fp, struct x86_value pc,
+					   struct x86_value caller_fp)
+{
+	return (struct jvm_rule){
+		.pc = pc, .sp = x86_add(fp, -LINK_FP), .fp = caller_fp, .bytecode = X86_UNKNOWN
+	};
+}
+
+static struct jvm_rule frame_at_call(const struct x86_event *event, uint32_t size)
+{
+	struct x86_value fp = register_at(event, X86_RBP);
+
+	if (x86_is_computable(register_at(event, X86_RSP)))
+		return whole_frame(event, size);
+	/* Only a stub that keeps a frame pointer can afford to align SP. */
+	return frame_pointer_frame(
+		fp, x86_machine_word(event->machine, x86_add(fp, SLOT_RETURN_ADDRESS)),
+		x86_machine_word(event->machine, fp));
+}
+
+static void keep_first(struct jvm_rule *kept, struct jvm_rule rule)
+{
+	if (!x86_is_computable(kept->pc))
+		*kept = rule;
+}
+
 static bool in_stub(void *context, const struct x86_event *event)
 {
 	struct search *search = context;
 	struct jvm_rule rule = return_address_on_top(event);
+	struct x86_value fp = register_at(event, X86_RBP);
+	uint32_t size = search->code->frame_size;
 
+	/* A stack pointer that came out of the thread's state belongs to another frame. */
+	if (rule.sp.base == X86_R15)
+		return false;
 	switch (event->type) {
 	case X86_CALL:
-		if (search->code->frame_size && !x86_is_computable(search->whole_at_call.pc))
-			search->whole_at_call = whole_frame(event, search->code->frame_size);
+		if (size)
+			keep_first(&search->at_first_call, frame_at_call(event, size));
+		return false;
+	case X86_LEAVE:
+		if (size && x86_same_value(&fp, &(struct x86_value){ .base = X86_RBP }))
+			keep_first(&search->at_leave,
+				   frame_pointer_frame(
+					   fp, x86_initial_word(x86_add(fp, SLOT_RETURN_ADDRESS)),
+					   x86_initial_word(fp)));
 		return false;
 	case X86_RETURN:
-		/* A stack pointer that came out of the thread's state belongs to another frame. */
 		rule.caller = CALLER_ANY;
-		return rule.sp.base != X86_R15 && add_exit(search, event, rule);
+		if (!add_exit(search, event, rule))
+			return false;
+		if (size && search->code->kind == CODE_STUB)
+			add_handler_rule(search, event, rule);
+		return true;
 	case X86_JUMP_OUT:
-		return rule.sp.base != X86_R15 && add_exit(search, event, rule);
+		/* With an exception pending, some stubs leave with their frame in place. */
+		keep_first(&search->at_jump_out, rule);
+		return false;
 	case X86_JUMP_INDIRECT:
-		return rule.sp.base != X86_R15 &&
-		       (event->instruction->rm == X86_R8 || !jumps_by_thread_state(event)) &&
+		return (event->instruction->rm == X86_R8 || !jumps_by_thread_state(event)) &&
 		       add_jump_rules(search, event);
 	default:
 		return false;
@@ -230,7 +286,9 @@ void jvm_rules_find(const struct jvm *jvm, struct stubs *stubs, const struct cod
 				 .code = code,
 				 .rules = out,
 				 .left_frame = X86_UNKNOWN,
-				 .whole_at_call.pc = X86_UNKNOWN };
+				 .at_first_call.pc = X86_UNKNOWN,
+				 .at_jump_out.pc = X86_UNKNOWN,
+				 .at_leave.pc = X86_UNKNOWN };
 	struct x86_emulation emulation = { jvm->memory, code->begin, code->end,
 					   STUB_BUDGET, in_stub,     &search };
 
@@ -254,8 +312,11 @@ void jvm_rules_find(const struct jvm *jvm, struct stubs *stubs, const struct cod
 		if (at_return && code->frame_size && code->kind == CODE_STUB)
 			add_rule(&search, fixed_frame(code->frame_size));
 		x86_emulate(&emulation, pc);
-		add_rule(&search, search.whole_at_call);
-		if (at_return && code->frame_size && code->kind == CODE_WRAPPER)
+		if (!out->count)
+			add_rule(&search, search.at_jump_out);
+		add_rule(&search, search.at_first_call);
+		add_rule(&search, search.at_leave);
+		if (code->frame_size && (at_return ? code->kind == CODE_WRAPPER : !out->exit))
 			add_rule(&search, fixed_frame(code->frame_size));
 	}
 }

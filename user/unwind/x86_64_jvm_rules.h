@@ -29,6 +29,7 @@ enum interpreter_slot {
 enum rule_caller {
 	CALLER_GENERATED, /* the return address must be one of the JVM's */
 	CALLER_ANY, /* it may also be in C code */
+	CALLER_HANDLER, /* it is no return address, but where the caller is about to go on */
 	CALLER_WITH_FP, /* SP is only a lower bound: the caller must not be a compiled method */
 };
 
@@ -38,7 +39,7 @@ struct jvm_rule {
 	enum rule_caller caller;
 };
 
-#define MAX_JVM_RULES 4
+#define MAX_JVM_RULES 5
 
 /* Candidates, best first: take the first that gives a real return address. */
 struct jvm_rules {

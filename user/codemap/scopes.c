@@ -19,49 +19,57 @@ static bool same_method(const struct frame *a, const struct frame *b)
 	return a->class_name == b->class_name && a->name == b->name && a->signature == b->signature;
 }
 
-/*
- * A call that cannot reach a safepoint has no record. Taking a neighbour's would invent calls that
- * never happen, so keep only the outer frames that both neighbours share.
- */
-static int shared_frames(const struct code *code, uint64_t before, uint64_t after,
-			 const struct moment *moment, struct frames *frames, frame_id *out)
+/* Keeps those of the @count outermost frames in @kept that @other has too; returns their number. */
+static int keep_shared(struct frames *frames, frame_id *kept, int count, const frame_id *other,
+		       int other_count)
 {
-	frame_id other[SCOPES_MAX_DEPTH];
-	int count = code->source->point_frames(code, before, moment, out, SCOPES_MAX_DEPTH);
-	int other_count = code->source->point_frames(code, after, moment, other, SCOPES_MAX_DEPTH);
 	int shared = 0;
 
-	if (count < 0 || other_count < 0)
-		return -ESTALE;
 	while (shared < MIN(count, other_count)) {
-		frame_id *id = &out[count - 1 - shared], other_id = other[other_count - 1 - shared];
-		struct frame frame = frames_get(frames, *id),
+		frame_id id = kept[count - 1 - shared], other_id = other[other_count - 1 - shared];
+		struct frame frame = frames_get(frames, id),
 			     other_frame = frames_get(frames, other_id);
 
 		if (!same_method(&frame, &other_frame))
 			break;
 		shared++;
-		if (*id != other_id) {
-			frame.line = 0;
-			*id = frames_intern(frames, &frame);
+		/* They are at different lines of it, so their callees are different calls. */
+		if (id != other_id)
 			break;
-		}
 	}
-	memmove(out, out + count - shared, shared * sizeof(*out));
-	return shared ? shared : method_alone(code, before, out);
+	memmove(kept, kept + count - shared, shared * sizeof(*kept));
+	return shared;
+}
+
+int scopes_shared(const struct code *code, const uint64_t *points, size_t point_count,
+		  const struct moment *moment, struct frames *frames, frame_id *out)
+{
+	int count = code->source->point_frames(code, points[0], moment, out, SCOPES_MAX_DEPTH);
+	frame_id other[SCOPES_MAX_DEPTH];
+
+	for (size_t i = 1; i < point_count && count > 1; i++) {
+		int other_count = code->source->point_frames(code, points[i], moment, other,
+							     SCOPES_MAX_DEPTH);
+
+		count = other_count < 0 ? other_count
+					: keep_shared(frames, out, count, other, other_count);
+	}
+	return count ? count : -ESTALE;
 }
 
 int scopes_at_return(const struct code *code, uint64_t address, const struct moment *moment,
 		     struct frames *frames, frame_id *out)
 {
-	uint64_t before, from;
-	int rc = code->source->points_around(code, address, &before, &from);
+	uint64_t around[2];
+	int rc = code->source->points_around(code, address, &around[1], &around[0]);
 
 	if (rc < 0)
 		return rc;
-	if (from == address)
+	if (around[0] == address)
 		return code->source->point_frames(code, address, moment, out, SCOPES_MAX_DEPTH);
-	if (!before || !from)
+	/* A call that cannot reach a safepoint has no point. A neighbour's may be on another path.
+	 */
+	if (!around[0] || !around[1])
 		return method_alone(code, address, out);
-	return shared_frames(code, before, from, moment, frames, out);
+	return scopes_shared(code, around, ARRAY_SIZE(around), moment, frames, out);
 }

@@ -3,9 +3,11 @@
 #include "base/table.h"
 #include "base/vec.h"
 #include "codemap/scopes.h"
+#include "target/memory_cache.h"
+#include "unwind/x86_64_lookahead.h"
 
 #define MAX_SITES 65536
-#define MAX_JUMPS_AHEAD 4
+#define CODE_PAGES 8
 
 struct jvm_sites {
 	struct codemap *map;
@@ -13,6 +15,7 @@ struct jvm_sites {
 	struct stubs *stubs;
 	struct frames *frames;
 	uint64_t generation;
+	struct lookahead lookahead;
 	struct table by_pc;
 	VEC(struct jvm_site *) replaced; /* the present walk may still hold them */
 	uint64_t misses;
@@ -21,6 +24,7 @@ struct jvm_sites {
 /* A site as it is being worked out. */
 struct draft {
 	const struct code *code;
+	struct memory *memory; /* reads the code a page at a time */
 	uint64_t pc;
 	bool at_return;
 	enum site_shape shape;
@@ -46,7 +50,9 @@ struct jvm_sites *jvm_sites_new(struct codemap *map, const struct jvm *jvm, stru
 {
 	struct jvm_sites *sites = xnew(struct jvm_sites);
 
-	*sites = (struct jvm_sites){ .map = map, .jvm = jvm, .stubs = stubs, .frames = frames };
+	*sites = (struct jvm_sites){
+		.map = map, .jvm = jvm, .stubs = stubs, .frames = frames, .lookahead.jvm = jvm
+	};
 	return sites;
 }
 
@@ -63,6 +69,7 @@ void jvm_sites_free(struct jvm_sites *sites)
 		return;
 	free_replaced(sites);
 	vec_free(&sites->replaced);
+	lookahead_clear(&sites->lookahead);
 	table_clear(&sites->by_pc, site_free);
 	free(sites);
 }
@@ -77,7 +84,7 @@ void jvm_sites_enter(struct jvm_sites *sites, const struct sample *sample)
 
 static void find_rules(const struct jvm_sites *sites, struct draft *draft)
 {
-	jvm_rules_find(sites->jvm, sites->stubs, draft->code, draft->pc, draft->at_return,
+	jvm_rules_find(draft->memory, sites->stubs, draft->code, draft->pc, draft->at_return,
 		       &draft->rules);
 	draft->read_code = true;
 	draft->has_rules = !jvm_rules_are_whole_frame(&draft->rules, draft->code->frame_size);
@@ -91,14 +98,32 @@ static int own_frame(struct draft *draft, bool at_entry)
 	return 1;
 }
 
-static bool follows_call(const struct jvm_sites *sites, const struct draft *draft)
+static bool follows_call(const struct draft *draft)
 {
-	return draft->at_return && x86_follows_call(sites->jvm->memory, draft->pc);
+	return draft->at_return && x86_follows_call(draft->memory, draft->pc);
 }
 
 /* Each of these returns the number of frames, or -ESTALE. */
 
-static int draft_compiled_return(const struct jvm_sites *sites, struct draft *draft)
+static int frames_by_lookahead(struct jvm_sites *sites, struct draft *draft)
+{
+	struct points_ahead ahead;
+
+	draft->approximate = true;
+	if (lookahead_find_points(&sites->lookahead, draft->memory, draft->code, draft->pc,
+				  &ahead) < 0)
+		return -ESTALE;
+	if (!ahead.count)
+		return own_frame(draft, false);
+	int count = scopes_shared(draft->code, ahead.points, ahead.count,
+				  codemap_moment(sites->map), sites->frames, draft->frames);
+	if (count <= 0 || !ahead.may_return)
+		return count;
+	draft->frames[0] = draft->frames[count - 1];
+	return 1;
+}
+
+static int draft_compiled_return(struct jvm_sites *sites, struct draft *draft)
 {
 	int recorded = scopes_has_call(draft->code, draft->pc);
 
@@ -106,7 +131,7 @@ static int draft_compiled_return(const struct jvm_sites *sites, struct draft *dr
 		return recorded;
 	if (recorded) {
 		draft->callee = CALLEE_ANY;
-	} else if (follows_call(sites, draft)) {
+	} else if (follows_call(draft)) {
 		draft->callee = CALLEE_NOT_JAVA;
 		draft->approximate = draft->code->coarse;
 		find_rules(sites, draft);
@@ -115,34 +140,27 @@ static int draft_compiled_return(const struct jvm_sites *sites, struct draft *dr
 	}
 	if (draft->pc <= draft->code->frame_complete)
 		return own_frame(draft, !draft->code->is_osr);
+	if (draft->approximate)
+		return frames_by_lookahead(sites, draft);
 	return scopes_at_return(draft->code, draft->pc, codemap_moment(sites->map), sites->frames,
 				draft->frames);
 }
 
-/*
- * The point that describes the instruction at @pc; 0 if none does. Where only calls and safepoints
- * have one, the best guess is the one that the code is heading for, which may lie past a jump.
- */
-static int find_point_ahead(const struct jvm_sites *sites, const struct code *code, uint64_t pc,
-			    uint64_t *point)
+static int frames_by_next_point(const struct jvm_sites *sites, struct draft *draft)
 {
-	uint64_t before;
+	const struct code *code = draft->code;
+	uint64_t before, point, exit = draft->rules.exit;
 
-	for (int jumps = 0; jumps < MAX_JUMPS_AHEAD && pc >= code->begin && pc < code->stubs;
-	     jumps++) {
-		int rc = code->source->points_around(code, pc + 1, &before, point);
-
-		if (rc < 0 || !code->coarse)
-			return rc;
-		pc = x86_next_jump(sites->jvm->memory, pc, *point ? *point : code->stubs);
-		if (!pc)
-			return 0;
-	}
-	*point = 0;
-	return 0;
+	if (code->source->points_around(code, draft->pc + 1, &before, &point) < 0)
+		return -ESTALE;
+	/* What follows the method's exit is some other part of it. */
+	if (!point || (exit >= draft->pc && exit + 1 < point))
+		return own_frame(draft, false);
+	return code->source->point_frames(code, point, codemap_moment(sites->map), draft->frames,
+					  SCOPES_MAX_DEPTH);
 }
 
-static int draft_compiled_top(const struct jvm_sites *sites, struct draft *draft)
+static int draft_compiled_top(struct jvm_sites *sites, struct draft *draft)
 {
 	const struct code *code = draft->code;
 
@@ -156,18 +174,11 @@ static int draft_compiled_top(const struct jvm_sites *sites, struct draft *draft
 		return own_frame(draft, !code->is_osr);
 	if (built < code->frame_size)
 		return own_frame(draft, false);
-	draft->approximate = code->coarse;
-	uint64_t point;
-	if (find_point_ahead(sites, code, draft->pc, &point) < 0)
-		return -ESTALE;
-	if (!point ||
-	    (draft->rules.exit >= draft->pc && draft->rules.exit < point && !code->coarse))
-		return own_frame(draft, false);
-	return code->source->point_frames(code, point, codemap_moment(sites->map), draft->frames,
-					  SCOPES_MAX_DEPTH);
+	return code->coarse ? frames_by_lookahead(sites, draft)
+			    : frames_by_next_point(sites, draft);
 }
 
-static int draft_compiled(const struct jvm_sites *sites, struct draft *draft)
+static int draft_compiled(struct jvm_sites *sites, struct draft *draft)
 {
 	if (draft->pc == draft->code->deopt_handler || draft->pc == draft->code->deopt_mh_handler) {
 		draft->shape = SITE_DEOPTIMIZED;
@@ -185,7 +196,7 @@ static int draft_interpreted(const struct jvm_sites *sites, struct draft *draft)
 		draft->callee = CALLEE_ANY;
 	} else {
 		find_rules(sites, draft);
-		draft->callee = follows_call(sites, draft) ? CALLEE_NOT_JAVA : CALLEE_NONE;
+		draft->callee = follows_call(draft) ? CALLEE_NOT_JAVA : CALLEE_NONE;
 	}
 	draft->shape = SITE_INTERPRETED;
 	return 0;
@@ -196,7 +207,7 @@ static int draft_stub(const struct jvm_sites *sites, struct draft *draft)
 	const struct code *code = draft->code;
 	bool calls_java = draft->at_return && draft->pc == sites->jvm->call_stub_return;
 
-	draft->callee = follows_call(sites, draft) ? CALLEE_ANY : CALLEE_NONE;
+	draft->callee = follows_call(draft) ? CALLEE_ANY : CALLEE_NONE;
 	if (code->kind == CODE_CONTINUATION)
 		draft->shape = SITE_CONTINUATION;
 	else
@@ -205,7 +216,7 @@ static int draft_stub(const struct jvm_sites *sites, struct draft *draft)
 
 	struct frame frame = frames_get(sites->frames, draft->frames[0]);
 	if (code->kind == CODE_DISPATCH) {
-		bool by_vtable = jvm_rules_exit_by_vtable(sites->jvm, &draft->rules);
+		bool by_vtable = jvm_rules_exit_by_vtable(draft->memory, &draft->rules);
 
 		frame.name = frames_intern_string(sites->frames,
 						  by_vtable ? "vtable stub" : "itable stub");
@@ -218,7 +229,7 @@ static int draft_stub(const struct jvm_sites *sites, struct draft *draft)
 	return 1;
 }
 
-static int fill_draft(const struct jvm_sites *sites, struct draft *draft)
+static int fill_draft(struct jvm_sites *sites, struct draft *draft)
 {
 	if (!sites->jvm || draft->code->kind == CODE_NAMED) {
 		draft->shape = SITE_FRAME_POINTER;
@@ -231,12 +242,14 @@ static int fill_draft(const struct jvm_sites *sites, struct draft *draft)
 						     : draft_stub(sites, draft);
 }
 
-static struct jvm_site *site_new(const struct jvm_sites *sites, const struct code *code,
-				 uint64_t pc, bool at_return)
+static struct jvm_site *site_new(struct jvm_sites *sites, const struct code *code, uint64_t pc,
+				 bool at_return)
 {
 	struct draft draft = { .code = code, .pc = pc, .at_return = at_return };
-	int count = fill_draft(sites, &draft);
 
+	draft.memory = sites->jvm ? memory_cache_new(sites->jvm->memory, CODE_PAGES) : NULL;
+	int count = fill_draft(sites, &draft);
+	memory_free(draft.memory);
 	if (count < 0)
 		return NULL;
 	if (draft.read_code && !code->source->is_still_there(code)) {

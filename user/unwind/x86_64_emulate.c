@@ -419,21 +419,3 @@ bool x86_follows_call(struct memory *memory, uint64_t address)
 	}
 	return false;
 }
-
-uint64_t x86_next_jump(struct memory *memory, uint64_t pc, uint64_t limit)
-{
-	uint8_t code[CODE_WINDOW];
-	size_t length = memory_read_some(memory, pc, code, MIN(limit - pc, sizeof(code)));
-	struct x86_instruction next;
-
-	for (size_t at = 0; x86_decode(code + at, length - at, &next); at += next.length) {
-		if (next.map != X86_MAP_ONE_BYTE)
-			continue;
-		if (next.opcode == 0xe9 || next.opcode == 0xeb)
-			return pc + at + next.length + next.immediate;
-		if (next.opcode == 0xc3 || next.opcode == 0xf4 ||
-		    (next.opcode == 0xff && next.extension == 4))
-			return X86_LEAVES;
-	}
-	return 0;
-}

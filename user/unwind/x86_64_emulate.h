@@ -76,13 +76,5 @@ struct x86_emulation {
 /* Runs from @pc until an event is accepted. False if none is. */
 bool x86_emulate(const struct x86_emulation *emulation, uint64_t pc);
 
-#define X86_LEAVES UINT64_MAX
-
-/*
- * Where the code from @pc goes before it reaches @limit, if no branch is taken: the target of a
- * jump, X86_LEAVES if it returns or jumps by a register, or 0 if it runs straight on.
- */
-uint64_t x86_next_jump(struct memory *memory, uint64_t pc, uint64_t limit);
-
 /* Whether the instruction that ends at @address can be a call. */
 bool x86_follows_call(struct memory *memory, uint64_t address);

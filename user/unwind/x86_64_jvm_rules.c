@@ -7,7 +7,7 @@
 #define STUB_BUDGET 8000
 
 struct search {
-	const struct jvm *jvm;
+	struct memory *memory;
 	struct stubs *stubs;
 	const struct code *code;
 	struct jvm_rules *rules;
@@ -209,9 +209,12 @@ static bool in_stub(void *context, const struct x86_event *event)
 static bool starts_interpreted_frame(const struct search *search, const struct x86_event *event)
 {
 	const uint64_t push_sender_sp = 0x5541; /* push r13 */
+	uint64_t next;
 
 	return search->in_method_entry &&
-	       jvm_peek(search->jvm, event->pc, event->instruction->length, 2) == push_sender_sp;
+	       memory_read_unsigned(search->memory, event->pc + event->instruction->length, 2,
+				    &next) &&
+	       next == push_sender_sp;
 }
 
 static bool frame_at(struct search *search, struct x86_value frame_pointer)
@@ -278,10 +281,10 @@ static struct jvm_rule fixed_frame(uint32_t size)
 	};
 }
 
-void jvm_rules_find(const struct jvm *jvm, struct stubs *stubs, const struct code *code,
+void jvm_rules_find(struct memory *memory, struct stubs *stubs, const struct code *code,
 		    uint64_t pc, bool at_return, struct jvm_rules *out)
 {
-	struct search search = { .jvm = jvm,
+	struct search search = { .memory = memory,
 				 .stubs = stubs,
 				 .code = code,
 				 .rules = out,
@@ -289,7 +292,7 @@ void jvm_rules_find(const struct jvm *jvm, struct stubs *stubs, const struct cod
 				 .at_first_call.pc = X86_UNKNOWN,
 				 .at_jump_out.pc = X86_UNKNOWN,
 				 .at_leave.pc = X86_UNKNOWN };
-	struct x86_emulation emulation = { jvm->memory, code->begin, code->end,
+	struct x86_emulation emulation = { memory,	code->begin, code->end,
 					   STUB_BUDGET, in_stub,     &search };
 
 	*out = (struct jvm_rules){ .method = X86_UNKNOWN, .frame = X86_UNKNOWN };
@@ -336,10 +339,12 @@ bool jvm_rules_are_whole_frame(const struct jvm_rules *rules, uint32_t size)
 	       x86_same_value(&rule->sp, &whole.sp) && x86_same_value(&rule->fp, &whole.fp);
 }
 
-bool jvm_rules_exit_by_vtable(const struct jvm *jvm, const struct jvm_rules *rules)
+bool jvm_rules_exit_by_vtable(struct memory *memory, const struct jvm_rules *rules)
 {
 	/* mov rbx, [rax + disp32] comes just before the jump; an itable stub adds two registers. */
 	const uint64_t load_from_vtable = 0x988b48, its_length = 7;
+	uint64_t before;
 
-	return jvm_peek(jvm, rules->exit - its_length, 0, 3) == load_from_vtable;
+	return memory_read_unsigned(memory, rules->exit - its_length, 3, &before) &&
+	       before == load_from_vtable;
 }

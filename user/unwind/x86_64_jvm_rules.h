@@ -52,7 +52,7 @@ struct jvm_rules {
 			*/
 };
 
-void jvm_rules_find(const struct jvm *jvm, struct stubs *stubs, const struct code *code,
+void jvm_rules_find(struct memory *memory, struct stubs *stubs, const struct code *code,
 		    uint64_t pc, bool at_return, struct jvm_rules *out);
 
 /* The size of the frame as far as it is built, if @rules step by SP alone; else 0. */
@@ -60,4 +60,4 @@ uint32_t jvm_rules_built_size(const struct jvm_rules *rules);
 /* Whether @rules say no more than that a frame of @size is whole. */
 bool jvm_rules_are_whole_frame(const struct jvm_rules *rules, uint32_t size);
 /* Whether the dispatch stub that @rules were found for is a vtable stub, not an itable stub. */
-bool jvm_rules_exit_by_vtable(const struct jvm *jvm, const struct jvm_rules *rules);
+bool jvm_rules_exit_by_vtable(struct memory *memory, const struct jvm_rules *rules);

@@ -1,0 +1,30 @@
+/*
+ * Without DebugNonSafepoints, scopes are recorded only at calls and safepoints, and the next record
+ * by address often lies on a path that is not being taken. The code ahead of an instruction tells
+ * more. A check that can fail branches to a call into the runtime, whose record is of that very
+ * check; and past any other branch, only what both ways agree on is known.
+ */
+#pragma once
+
+#include "base/table.h"
+#include "codemap/source.h"
+
+#define MAX_POINTS_AHEAD 6
+
+struct points_ahead {
+	uint64_t points[MAX_POINTS_AHEAD];
+	size_t count;
+	bool may_return; /* some way leaves the method, or was not followed, before it meets a point
+			  */
+};
+
+struct lookahead {
+	const struct jvm *jvm;
+	struct table
+		runtime_calls; /* by target: whether it is the runtime's, not a Java method's */
+};
+
+/* The first point on each way on from @pc, in code that is read through @memory. */
+int lookahead_find_points(struct lookahead *lookahead, struct memory *memory,
+			  const struct code *code, uint64_t pc, struct points_ahead *out);
+void lookahead_clear(struct lookahead *lookahead);

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/reader.h"
+#include "native/cfi_check.h"
 #include "native/elf_file.h"
 #include "native/expression.h"
 
@@ -52,6 +53,25 @@ static void find_by_segment(Elf *elf, struct excerpt_section *index, struct exce
 		frames->data = elf_file_loaded(elf, frames->address, ELF_MAX_SECTION);
 }
 
+/* Copies the safe part of @frames. @index is NULL for .debug_frame, and loses its data if bad. */
+static struct elf_excerpt copy_checked(struct excerpt_section *index, struct excerpt_section frames)
+{
+	Elf_Data data = *frames.data;
+	struct cfi_survey survey = cfi_survey(&data, index);
+
+	if (index && index->data &&
+	    !cfi_index_is_safe(index->data, index->address - frames.address, &survey))
+		index->data = NULL;
+	free(survey.fde_starts);
+	if (!survey.safe_size)
+		return (struct elf_excerpt){ 0 };
+	data.d_size = survey.safe_size;
+	frames.data = &data;
+	/* libdw wants the index first. */
+	return index ? elf_excerpt_new((struct excerpt_section[]){ *index, frames }, 2)
+		     : elf_excerpt_new(&frames, 1);
+}
+
 static struct cfi *keep_if_valid(struct cfi *cfi, bool indexed)
 {
 	if (!cfi->table) {
@@ -65,20 +85,19 @@ static struct cfi *keep_if_valid(struct cfi *cfi, bool indexed)
 
 struct cfi *cfi_from_eh_frame(Elf *elf)
 {
-	/* libdw wants the index first. */
-	struct excerpt_section sections[] = { named_section(elf, ".eh_frame_hdr"),
-					      named_section(elf, ".eh_frame") };
+	struct excerpt_section index = named_section(elf, ".eh_frame_hdr");
+	struct excerpt_section frames = named_section(elf, ".eh_frame");
 
-	if (!sections[1].data)
-		find_by_segment(elf, &sections[0], &sections[1]);
-	if (!sections[1].data)
+	if (!frames.data)
+		find_by_segment(elf, &index, &frames);
+	if (!frames.data)
 		return NULL;
 
 	struct cfi *cfi = xnew(struct cfi);
 
-	cfi->excerpt = elf_excerpt_new(sections, ARRAY_SIZE(sections));
+	cfi->excerpt = copy_checked(&index, frames);
 	cfi->table = cfi->excerpt.elf ? dwarf_getcfi_elf(cfi->excerpt.elf) : NULL;
-	return keep_if_valid(cfi, sections[0].data);
+	return keep_if_valid(cfi, index.data);
 }
 
 struct cfi *cfi_from_debug_frame(Elf *elf)
@@ -90,8 +109,9 @@ struct cfi *cfi_from_debug_frame(Elf *elf)
 
 	struct cfi *cfi = xnew(struct cfi);
 
-	cfi->excerpt = elf_excerpt_new(&section, 1);
-	cfi->dwarf = dwarf_begin_elf(cfi->excerpt.elf, DWARF_C_READ, NULL);
+	cfi->excerpt = copy_checked(NULL, section);
+	cfi->dwarf =
+		cfi->excerpt.elf ? dwarf_begin_elf(cfi->excerpt.elf, DWARF_C_READ, NULL) : NULL;
 	cfi->table = dwarf_getcfi(cfi->dwarf);
 	return keep_if_valid(cfi, false);
 }

@@ -59,7 +59,8 @@ static struct dwarf_copy copy_dwarf(Elf *elf)
 			return copy;
 	}
 	copy.excerpt = elf_excerpt_new(sections, ARRAY_SIZE(sections));
-	copy.dwarf = dwarf_begin_elf(copy.excerpt.elf, DWARF_C_READ, NULL);
+	if (copy.excerpt.elf)
+		copy.dwarf = dwarf_begin_elf(copy.excerpt.elf, DWARF_C_READ, NULL);
 	return copy;
 }
 

@@ -59,7 +59,7 @@ struct native_files {
 	pthread_mutex_t lock; /* guards what follows, and each file's users and memory */
 	struct file *by_identity;
 	struct file *unused; /* oldest first */
-	size_t memory;
+	size_t memory, unused_memory;
 };
 
 struct file_use {
@@ -97,14 +97,16 @@ static void drop_file(struct native_files *files, struct file *file)
 	DL_DELETE(files->unused, file);
 	HASH_DEL(files->by_identity, file);
 	files->memory -= file->memory;
+	files->unused_memory -= file->memory;
 	object_free(file->object);
 	object_free(file->improved);
 	free(file);
 }
 
+/* Some room is always left, or programs that run briefly and often would be loaded every time. */
 static void evict(struct native_files *files, size_t budget)
 {
-	while (files->unused && files->memory > budget)
+	while (files->unused && files->memory > budget && files->unused_memory > budget / 4)
 		drop_file(files, files->unused);
 }
 
@@ -184,6 +186,7 @@ static bool share_file(struct file_use *use, const struct file_identity *identit
 		HASH_ADD(hh, files->by_identity, identity, sizeof(*identity), file);
 	} else if (!file->users) {
 		DL_DELETE(files->unused, file);
+		files->unused_memory -= file->memory;
 	}
 	file->users++;
 	pthread_mutex_unlock(&files->lock);
@@ -310,6 +313,7 @@ void file_use_end(struct file_use *use)
 	pthread_mutex_lock(&files->lock);
 	if (use->file && !--use->file->users) {
 		DL_APPEND(files->unused, use->file);
+		files->unused_memory += use->file->memory;
 		evict(files, files->options.memory_budget);
 	}
 	pthread_mutex_unlock(&files->lock);

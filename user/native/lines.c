@@ -49,6 +49,7 @@ static struct dwarf_copy copy_dwarf(Elf *elf)
 		{ .name = ".debug_addr" },     { .name = ".debug_ranges" },
 		{ .name = ".debug_rnglists" },
 	};
+	const Elf_Data no_units = { .d_buf = "", .d_size = 1 };
 	struct dwarf_copy copy = { 0 };
 	size_t total = 0;
 
@@ -58,6 +59,9 @@ static struct dwarf_copy copy_dwarf(Elf *elf)
 		if (total > ELF_MAX_SECTION)
 			return copy;
 	}
+	/* dwz may share nothing but strings, and libdw refuses a file that has only those. */
+	if (!sections[0].data)
+		sections[0].data = &no_units;
 	copy.excerpt = elf_excerpt_new(sections, ARRAY_SIZE(sections));
 	if (copy.excerpt.elf)
 		copy.dwarf = dwarf_begin_elf(copy.excerpt.elf, DWARF_C_READ, NULL);

@@ -104,7 +104,7 @@ static void add_entry(struct symbols *symbols, Elf *elf, const GElf_Sym *entry, 
 bool symbols_add_table(struct symbols *symbols, Elf *elf, uint32_t type)
 {
 	Elf_Scn *section = NULL;
-	GElf_Shdr header;
+	GElf_Shdr header = { 0 };
 
 	do
 		section = elf_nextscn(elf, section);

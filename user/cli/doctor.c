@@ -9,6 +9,9 @@
 #include "cli/target_options.h"
 #include "cli/terminal.h"
 #include "cli/usage.h"
+#include "hotspot/flags.h"
+#include "hotspot/jvm.h"
+#include "native/space.h"
 #include "target/jvm_list.h"
 
 /* The kernel's PROC_PID_INIT_INO. */
@@ -122,11 +125,92 @@ static void examine_host(struct doctor *doctor)
 	run_check(doctor, "pid namespace", check_pid_namespace, GRADE_WARN);
 }
 
+static const struct mapping *find_library(const struct process *process, const char *name)
+{
+	size_t count;
+	const struct mapping *mappings = process_mappings(process, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		if (strstr(mappings[i].path, name))
+			return &mappings[i];
+	}
+	return NULL;
+}
+
+static void examine_flags(struct doctor *doctor, const struct process *process,
+			  const struct jvm *jvm)
+{
+	static const char *const names[] = { "DebugNonSafepoints", "DisableAttachMechanism" };
+	bool has_writer = find_library(process, "libjprof-perfmap");
+	uint64_t flags[ARRAY_SIZE(names)];
+
+	flags_find(jvm->memory, &jvm->layout, names, ARRAY_SIZE(names), flags);
+	if (flag_is_on(jvm->memory, flags[0]))
+		show(doctor, GRADE_OK, "inlining",
+		     "exact in code compiled since DebugNonSafepoints came on");
+	else if (has_writer)
+		show(doctor, GRADE_OK, "inlining",
+		     "exact in code compiled since the perf-map writer was loaded");
+	else
+		show(doctor, GRADE_WARN, "inlining",
+		     "approximate: start the JVM with -XX:+UnlockDiagnosticVMOptions "
+		     "-XX:+DebugNonSafepoints, or pass --exact-inlining");
+
+	if (has_writer)
+		show(doctor, GRADE_OK, "perf-map writer", "loaded");
+	else if (flag_is_on(jvm->memory, flags[1]))
+		show(doctor, GRADE_WARN, "perf-map writer",
+		     "cannot be attached, which only 'jprof perfmap' and --code-map agent need: "
+		     "start the JVM without -XX:+DisableAttachMechanism");
+	else
+		show(doctor, GRADE_OK, "perf-map writer", "not loaded, and not needed");
+}
+
+struct libjvm {
+	struct native_space *space;
+	const struct mapping *mapping;
+};
+
+static uint64_t find_symbol(void *context, const char *name)
+{
+	const struct libjvm *libjvm = context;
+
+	return native_space_symbol(libjvm->space, libjvm->mapping, name);
+}
+
+/* Reads the JVM as a profiling run would. */
+static void examine_jvm(struct doctor *doctor, struct process *process,
+			const struct mapping *mapping)
+{
+	struct native_files *files = native_files_new(&(struct native_options){ .blocking = true });
+	struct frames *frames = frames_new();
+	struct libjvm libjvm = { native_space_new(files, process, frames), mapping };
+	const struct jvm_symbols symbols = { find_symbol, &libjvm };
+	struct jvm *jvm = NULL;
+	struct error cause, finding;
+
+	native_space_load(libjvm.space, mapping);
+	int rc = jvm_open(process_memory(process), &symbols, &jvm, &cause);
+
+	if (rc == 0)
+		error_set(&finding, 0, "HotSpot %s: its Java frames can be read", jvm->release);
+	else
+		error_set(&finding, rc, "Java frames cannot be read: %s; %s", cause.message,
+			  rc == -EAGAIN ? "try again in a moment"
+					: "run it with -XX:+PreserveFramePointer and a perf map");
+	show(doctor, rc == 0 ? GRADE_OK : GRADE_FAIL, "JVM", finding.message);
+	if (rc == 0)
+		examine_flags(doctor, process, jvm);
+	jvm_free(jvm);
+	native_space_free(libjvm.space);
+	frames_free(frames);
+	native_files_free(files);
+}
+
 static void examine_process(struct doctor *doctor)
 {
-	char version[JVM_VERSION_SIZE] = "of an unknown version";
 	cleanup(process_freep) struct process *process = NULL;
-	struct jvm_entry jvm;
+	char name[JVM_MAIN_SIZE];
 	struct error finding;
 	pid_t pid;
 
@@ -135,15 +219,16 @@ static void examine_process(struct doctor *doctor)
 		show(doctor, GRADE_FAIL, "process", finding.message);
 		return;
 	}
-	error_set(&finding, 0, "%s (pid %d) can be read", process_name(process), pid);
+	error_set(&finding, 0, "%s (pid %d) can be read",
+		  jvm_main_name(pid, name) ? name : process_name(process), pid);
 	show(doctor, GRADE_OK, "process", finding.message);
-	if (!jvm_describe(pid, &jvm)) {
+
+	const struct mapping *libjvm = find_library(process, "/libjvm.so");
+
+	if (libjvm)
+		examine_jvm(doctor, process, libjvm);
+	else
 		show(doctor, GRADE_WARN, "JVM", "none, so expect only native and kernel frames");
-		return;
-	}
-	jvm_version(pid, version);
-	error_set(&finding, 0, "Java %s, running %s", version, jvm.main);
-	show(doctor, GRADE_OK, "JVM", finding.message);
 }
 
 static error_t parse_option(int key, char *value, struct argp_state *state)

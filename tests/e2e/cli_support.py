@@ -17,7 +17,7 @@ TRUST_LINE = r"jprof: (\d+) samples?, ([\d.]+)% complete, (\d+) lost, own CPU [\
 
 
 def burner_program():
-    return compile_c(ROOT / "tests/cli/burner.c")
+    return compile_c(ROOT / "tests/native/burner.c")
 
 
 def start_burner(*args):

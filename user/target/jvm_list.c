@@ -3,14 +3,16 @@
 #include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/parse.h"
 #include "base/small_file.h"
 #include "base/text.h"
+#include "target/mapped_file.h"
+#include "target/mapping_list.h"
+#include "target/status.h"
 
 #define MAX_COMMAND_LINE MIB
 /* The banner is in .rodata, which comes before any debug information. */
@@ -100,56 +102,59 @@ void jvm_parse_main_name(const char *words, size_t length, char out[JVM_MAIN_SIZ
 	copy_clean(out, JVM_MAIN_SIZE, name, strlen(name));
 }
 
-static ssize_t read_proc_file(pid_t pid, const char *name, char *buffer, size_t size)
+/* A launcher's first thread may exit, which empties most of /proc/PID. */
+static pid_t live_thread(pid_t pid)
 {
-	cleanup(freep) char *path = xasprintf("/proc/%d/%s", pid, name);
-
-	return small_file_read(path, buffer, size);
+	return process_live_thread(pid) ?: pid;
 }
 
 bool jvm_main_name(pid_t pid, char out[JVM_MAIN_SIZE])
 {
 	cleanup(freep) char *words = xmalloc(MAX_COMMAND_LINE);
-	ssize_t length = read_proc_file(pid, "cmdline", words, MAX_COMMAND_LINE);
+	cleanup(freep) char *path = xasprintf("/proc/%d/cmdline", live_thread(pid));
+	ssize_t length = small_file_read(path, words, MAX_COMMAND_LINE);
 
 	jvm_parse_main_name(words, MAX(length, 0), out);
 	return length > 0;
 }
 
-/* Gives the line of /proc/PID/maps for libjvm.so, -ENOENT if it has none, or -errno. */
-static int find_libjvm(pid_t pid, char *line, int size)
+/* Adds the process's executable mappings to @mappings. Returns 0 or -errno. */
+static int read_mappings(pid_t pid, struct mapping_list *mappings)
 {
 	cleanup(freep) char *path = xasprintf("/proc/%d/maps", pid);
 	FILE *maps = fopen(path, "re");
-	bool found = false;
 
 	if (!maps)
 		return -errno;
-	while (!found && fgets(line, size, maps)) {
-		line[strcspn(line, "\n")] = '\0';
-		found = text_ends_with(line, "/libjvm.so") ||
-			text_ends_with(line, "/libjvm.so (deleted)");
-	}
+	mapping_list_read(mappings, maps);
 	fclose(maps);
-	return found ? 0 : -ENOENT;
+	return 0;
+}
+
+static const struct mapping *find_libjvm(const struct mapping_list *mappings)
+{
+	vec_for_each(mapping, &mappings->all) {
+		if (text_ends_with(mapping->path, "/libjvm.so"))
+			return mapping;
+	}
+	return NULL;
 }
 
 bool jvm_describe(pid_t pid, struct jvm_entry *out)
 {
-	cleanup(freep) char *folder = xasprintf("/proc/%d/task", pid);
-	char text[PATH_MAX + 128];
-	struct stat status;
-	int mapped = find_libjvm(pid, text, sizeof(text));
-	ssize_t length = read_proc_file(pid, "comm", text, sizeof(text));
+	cleanup(mapping_list_clear) struct mapping_list mappings = { 0 };
+	struct process_status status;
 
 	*out = (struct jvm_entry){ .pid = pid };
-	if (length <= 0 || stat(folder, &status) < 0)
+	if (process_read_status(pid, &status) < 0 || status.kernel_thread)
 		return false;
-	out->uid = status.st_uid;
-	copy_clean(out->name, sizeof(out->name), text, length - 1);
-	if (mapped < 0 && (mapped != -EACCES || strcmp(out->name, "java") != 0))
-		return false;
-	return jvm_main_name(pid, out->main);
+	out->uid = status.uid;
+	copy_clean(out->name, sizeof(out->name), status.name, strlen(status.name));
+
+	bool hidden = read_mappings(live_thread(pid), &mappings) == -EACCES;
+	bool is_jvm = hidden ? strcmp(out->name, "java") == 0 : find_libjvm(&mappings) != NULL;
+
+	return is_jvm && jvm_main_name(pid, out->main);
 }
 
 jvm_list jvm_list_find(void)
@@ -170,32 +175,17 @@ jvm_list jvm_list_find(void)
 	return jvms;
 }
 
-/* The target chose the path, so look before opening: it could be a pipe or a device. */
-static int open_regular(const char *path)
-{
-	cleanup(closep) int handle = open(path, O_PATH | O_CLOEXEC);
-	struct stat status;
-
-	if (handle < 0 || fstat(handle, &status) < 0 || !S_ISREG(status.st_mode))
-		return -1;
-	cleanup(freep) char *link = xasprintf("/proc/self/fd/%d", handle);
-
-	return open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-}
-
 static int open_libjvm(pid_t pid)
 {
-	char line[PATH_MAX + 128];
+	cleanup(mapping_list_clear) struct mapping_list mappings = { 0 };
+	cleanup(root_releasep) struct root *root = root_of_process(pid);
+	const struct mapping *libjvm =
+		read_mappings(pid, &mappings) == 0 ? find_libjvm(&mappings) : NULL;
 
-	if (find_libjvm(pid, line, sizeof(line)) < 0)
-		return -1;
-	/* The first works even after an upgrade has replaced the file, but only for root. */
-	cleanup(freep) char *mapped =
-		xasprintf("/proc/%d/map_files/%.*s", pid, (int)strcspn(line, " "), line);
-	cleanup(freep) char *named = xasprintf("/proc/%d/root%s", pid, strchr(line, '/'));
-	int fd = open_regular(mapped);
-
-	return fd >= 0 ? fd : open_regular(named);
+	if (!libjvm)
+		return -ENOENT;
+	return mapped_file_open(
+		&(struct mapped_file){ *libjvm, pid, root, clock_ns(CLOCK_REALTIME) });
 }
 
 /* The banner of `java -Xinternalversion` reads "... JRE (21.0.10+7), built on ...". */
@@ -203,7 +193,7 @@ bool jvm_version(pid_t pid, char out[JVM_VERSION_SIZE])
 {
 	static const char marker[] = "), built on ";
 	const size_t chunk_size = 256 * KIB, overlap = 256;
-	cleanup(closep) int fd = open_libjvm(pid);
+	cleanup(closep) int fd = open_libjvm(live_thread(pid));
 	cleanup(freep) char *chunk = xmalloc(chunk_size);
 
 	for (size_t offset = 0; fd >= 0 && offset < MAX_BANNER_OFFSET;

@@ -5,7 +5,6 @@ import threading
 from pathlib import Path
 
 import pytest
-
 from cli_support import (
     NO_PID,
     as_nobody,
@@ -15,6 +14,7 @@ from cli_support import (
     run,
     start_burner,
 )
+
 from harness import JPROF, need_root, run_jprof, start, wait_until
 
 USAGE_ERRORS = {

@@ -7,7 +7,6 @@ import zipfile
 from pathlib import Path
 
 import pytest
-
 from cli_support import (
     NO_PID,
     as_nobody,
@@ -17,6 +16,7 @@ from cli_support import (
     run,
     start_burner,
 )
+
 from harness import JPROF, Profiler, compile_java, need_root, run_jprof, start, start_java
 
 EXACT = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints"]

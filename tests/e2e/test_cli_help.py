@@ -5,8 +5,8 @@ import re
 import shlex
 
 import pytest
-
 from cli_support import run
+
 from harness import BUILD, JPROF, ROOT, need_program, run_jprof, start_java
 
 COMPLETION = ROOT / "tools/completion"
@@ -99,7 +99,9 @@ def test_examples_are_accepted():
 
 def test_manual_has_every_option_of_every_subcommand():
     environment = {**os.environ, "MANWIDTH": "2000"}
-    done = run(need_program("man"), "--warnings", "-E", "ascii", "-l", BUILD / "jprof.1", env=environment)
+    done = run(
+        need_program("man"), "--warnings", "-E", "ascii", "-l", BUILD / "jprof.1", env=environment
+    )
     assert done.stderr == ""
     parts = re.split(r"^   jprof (\w+)$", done.stdout, flags=re.M)
     sections = {"": parts[0], **dict(zip(parts[1::2], parts[2::2], strict=True))}

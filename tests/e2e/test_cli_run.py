@@ -9,7 +9,6 @@ import subprocess
 from pathlib import Path
 
 import pytest
-
 from cli_support import (
     NOBODY,
     TRUST_LINE,
@@ -19,6 +18,7 @@ from cli_support import (
     run,
     start_burner,
 )
+
 from harness import (
     JPROF,
     Profiler,
@@ -137,6 +137,15 @@ def test_filter_that_leaves_nothing_is_named(burner):
         assert "no stack passed --include" in profiler.stop().messages
 
 
+def test_process_rule_that_leaves_nothing_is_named(burner):
+    with Profiler("-p", burner.pid, "-F", 999, "--exclude-process", "burner") as profiler:
+        profiler.expect(STARTED)
+        let_burn(burner.pid)
+        result = profiler.stop()
+    assert not result.stacks
+    assert "passed --include-process and --exclude-process" in result.messages
+
+
 def test_incomplete_stacks_are_explained_before_the_last_line():
     with (
         start_burner("deep") as deep,
@@ -190,7 +199,9 @@ def bpf_objects(pid):
 
 def footprint(pid):
     folder = Path(f"/proc/{pid}")
-    status = re.findall(r"^(?:TracerPid|Threads|Sig[BIC]..):.*", (folder / "status").read_text(), re.MULTILINE)
+    status = re.findall(
+        r"^(?:TracerPid|Threads|Sig[BIC]..):.*", (folder / "status").read_text(), re.MULTILINE
+    )
     return status, (folder / "maps").read_text(), sorted(os.listdir(folder / "fd"))
 
 
@@ -256,7 +267,17 @@ def test_signal_is_passed_on_to_the_command():
 
 
 def test_command_outlives_the_duration(tmp_path):
-    command = [JPROF, "-d", "50ms", "-o", tmp_path / "out.folded", "--", "sh", "-c", "read x; exit $x"]
+    command = [
+        JPROF,
+        "-d",
+        "50ms",
+        "-o",
+        tmp_path / "out.folded",
+        "--",
+        "sh",
+        "-c",
+        "read x; exit $x",
+    ]
     with start(command, "waiting for pid") as profiler:
         assert (tmp_path / "out.folded").exists()
         assert bpf_objects(profiler.pid) == set()

@@ -9,8 +9,8 @@ import termios
 import threading
 
 import pytest
-
 from cli_support import TRUST_LINE, burner_program, let_burn, start_burner
+
 from harness import JPROF, need_root, wait_until
 
 COLOUR = re.compile(r"\x1b\[[\d;]*m")

@@ -1,8 +1,10 @@
 # Turns argp's help into scdoc. For a subcommand it also keeps the usage and the prose.
 
 function escaped(text) {
+	# scdoc passes a leading dot on to troff, as a request.
+	sub(/^\.+/, "", text)
 	gsub(/[\\*_+]/, "\\\\&", text)
-	return index("-.#|[:", substr(text, 1, 1)) ? "\\" text : text
+	return index("-#|[:", substr(text, 1, 1)) ? "\\" text : text
 }
 
 # Separates paragraphs, and opens and closes the literal blocks that hold examples.

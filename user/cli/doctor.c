@@ -186,14 +186,16 @@ static void examine_jvm(struct doctor *doctor, struct process *process,
 	struct frames *frames = frames_new();
 	struct libjvm libjvm = { native_space_new(files, process, frames), mapping };
 	const struct jvm_symbols symbols = { find_symbol, &libjvm };
+	char version[JVM_VERSION_SIZE] = "of an unknown version";
 	struct jvm *jvm = NULL;
 	struct error cause, finding;
 
 	native_space_load(libjvm.space, mapping);
 	int rc = jvm_open(process_memory(process), &symbols, &jvm, &cause);
 
+	jvm_version(process_pid(process), version);
 	if (rc == 0)
-		error_set(&finding, 0, "HotSpot %s: its Java frames can be read", jvm->release);
+		error_set(&finding, 0, "HotSpot, Java %s: its frames can be read", version);
 	else
 		error_set(&finding, rc, "Java frames cannot be read: %s; %s", cause.message,
 			  rc == -EAGAIN ? "try again in a moment"

@@ -20,6 +20,8 @@ struct run {
 	struct launch launch;
 	struct interrupts *interrupts;
 	struct recorder *recorder;
+	struct recorder_options labelling; /* only its hook is set */
+	bool left_processes_out;
 	struct verdict verdict;
 	uint64_t program_start;
 	uint64_t sampling_start;
@@ -77,12 +79,30 @@ static void announce(const struct run *run)
 			 run->launch.pid ? "it ends" : "Ctrl-C");
 }
 
+/* Notes what the labeler leaves out, which may explain an empty profile. */
+static int label_process(void *context, struct process *process, struct frames *frames,
+			 struct label *labels)
+{
+	struct run *run = context;
+	int count =
+		run->labelling.describe(run->labelling.describe_context, process, frames, labels);
+
+	run->left_processes_out |= count < 0;
+	return count;
+}
+
 static int start(struct run *run, struct error *err)
 {
+	struct recorder_options *options = &run->arguments.target.recorder;
+
+	labeler_install(run->arguments.labeler, &run->labelling);
+	options->describe = label_process;
+	options->describe_context = run;
+
 	int rc = interrupts_new(run->launch.pid, &run->interrupts, err);
 
 	if (rc == 0)
-		rc = recorder_new(&run->arguments.target.recorder, &run->recorder, err);
+		rc = recorder_new(options, &run->recorder, err);
 	if (rc == 0)
 		rc = recorder_start(run->recorder, err);
 	run->sampling_start = monotonic_ns();
@@ -148,6 +168,7 @@ static void stop(struct run *run, enum run_end end)
 		.frequency = options->frequency,
 		.exact_inlining = options->exact_inlining,
 		.stack_limited = options->stack_limit,
+		.left_processes_out = run->left_processes_out,
 	};
 }
 

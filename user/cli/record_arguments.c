@@ -80,6 +80,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &arguments->target;
 		state->child_inputs[1] = &arguments->view;
+		state->child_inputs[2] = arguments->labeler;
 		return 0;
 	case 'd':
 		arguments->duration_ns = usage_duration("-d", value);
@@ -132,11 +133,13 @@ void record_arguments_parse(struct record_arguments *arguments, int argc, char *
 	const struct argp_child children[] = {
 		{ .argp = &target_options_argp },
 		{ .argp = &view_argp, .group = 3 },
+		{ .argp = &process_options_argp, .group = 4 },
 		{ 0 },
 	};
 	const struct argp argp = { option_list, parse_option, forms,
 				   description, children,     .help_filter = filter_help };
 
+	arguments->labeler = labeler_new();
 	usage_parse(NULL, &argp, argc, argv, arguments);
 }
 
@@ -144,4 +147,5 @@ void record_arguments_free(struct record_arguments *arguments)
 {
 	target_options_free(&arguments->target);
 	view_arguments_free(&arguments->view);
+	labeler_free(arguments->labeler);
 }

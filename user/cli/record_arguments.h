@@ -1,12 +1,14 @@
 /* The command line of the profiling command, which is also jprof's front page of help. */
 #pragma once
 
+#include "cli/process_options.h"
 #include "cli/target_options.h"
 #include "cli/view_options.h"
 
 struct record_arguments {
 	struct target_options target;
 	struct view_arguments view;
+	struct labeler *labeler;
 	char **command; /* what follows "--", or NULL */
 	uint64_t duration_ns; /* 0: no limit */
 	const char *stats_path;

@@ -101,6 +101,9 @@ static void explain_no_samples(const struct verdict *verdict)
 
 	if (verdict->stats.lost)
 		log_info("note: the profile is empty because every sample was lost");
+	else if (verdict->left_processes_out)
+		log_info("note: the profile is empty: no process that used a CPU passed "
+			 "--include-process and --exclude-process");
 	else if (verdict->end == RUN_TARGET_ENDED)
 		log_info("note: the profile is empty: the target ended after %.2f s, with too "
 			 "little "

@@ -17,6 +17,7 @@ struct verdict {
 	bool exact_inlining;
 	bool stack_limited;
 	bool all_filtered_out;
+	bool left_processes_out;
 	/* jprof's own cost so far, from verdict_measure_cost(). */
 	uint64_t cpu_ns;
 	uint64_t lifetime_ns;

@@ -193,7 +193,8 @@ def test_jprof_that_is_stuck_writing_can_be_ended(burner, tmp_path):
 
 
 def bpf_objects(pid):
-    descriptors = "".join(path.read_text() for path in Path(f"/proc/{pid}/fdinfo").iterdir())
+    # Unlike a loop of our own, cat goes on past a descriptor that has just been closed.
+    descriptors = run("cat", *Path(f"/proc/{pid}/fdinfo").iterdir()).stdout
     return set(re.findall(r"^(prog|map|link)_id:\s*(\d+)", descriptors, re.MULTILINE))
 
 
@@ -249,6 +250,20 @@ def test_command_runs_as_the_user_behind_sudo():
     groups = " ".join(map(str, os.getgrouplist(user.pw_name, user.pw_gid)))
     expected = [str(NOBODY), groups, f"{user.pw_dir} {user.pw_name}", "CapPrm:\t" + "0" * 16]
     assert done.stdout.splitlines() == expected
+
+
+def test_capabilities_are_enough_without_root():
+    capabilities = "+bpf,+perfmon"
+    user = [f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
+    setpriv = ["setpriv", *user, f"--inh-caps={capabilities}", f"--ambient-caps={capabilities}"]
+    with public_folder() as folder:
+        jprof, burner = (shutil.copy(path, folder) for path in (JPROF, burner_program()))
+        with start([*setpriv, jprof, "-F", 999, "--", burner], None, cwd=folder) as profiler:
+            child = int(profiler.expect(r"^ready (\d+)")[1])
+            let_burn(child)
+            os.kill(child, signal.SIGUSR1)
+            assert profiler.wait() == 0, profiler.output
+        assert "main;first_life" in next(folder.glob("*.folded")).read_text()
 
 
 def test_command_is_followed_into_its_children():

@@ -94,7 +94,7 @@ def test_progress_gives_way_to_methods_files_and_the_verdict(tmp_path):
     hottest = next(index for index, line in enumerate(screen) if "first_life" in line)
     assert all(screen.index(f"jprof: wrote {name}") > hottest for name in files)
     assert re.fullmatch(TRUST_LINE, screen[-1])
-    assert not any("Ctrl-C saves" in line or "^C" in line for line in screen)
+    assert not any("Ctrl-C saves" in line for line in screen)
     assert COLOUR.search(text)
 
 

@@ -80,12 +80,13 @@ def test_ffm_down_and_up(jdk):
     require_chain(stacks, chain, "FfmCrossings|^ffm_|^grind")
 
 
-@pytest.mark.parametrize("tier", ["-Xint", "-XX:TieredStopAtLevel=1"])
+@pytest.mark.parametrize("tier", ["-Xint", "-XX:TieredStopAtLevel=1"], ids=["Xint", "C1"])
 def test_signal_handler_sits_on_the_faulting_line(jdk, tier):
     flags = [tier, "-XX:-StackTraceInThrowable", "-XX:CompileCommand=dontinline,NullChecks.read"]
     with start_java(jdk, "NullChecks", flags=flags) as jvm:
         stacks = sample(jvm, 1500, "--lines")
     require_shape(stacks, r"NullChecks\.main")
     handlers = stacks.matching("JVM_handle_linux_signal")
-    line = marked_line("NullChecks", "faults")
-    require_shape(handlers, rf"NullChecks\.main:\d+;NullChecks\.read:{line};")
+    # C1 records no position for an instruction that may fault, so its frame may have no line.
+    line = f"(:{marked_line('NullChecks', 'faults')}){'' if tier == '-Xint' else '?'}"
+    require_shape(handlers, rf"NullChecks\.main:\d+;NullChecks\.read{line};")

@@ -33,7 +33,11 @@ public final class FfmCrossings {
         return Linker.nativeLinker().downcallHandle(SymbolLookup.loaderLookup().find(name).get(), type);
     }
 
-    static long up(long x) throws Throwable {
-        return (long) leaf.invokeExact(x) + 1;
+    static long up(long x) {
+        try {
+            return (long) leaf.invokeExact(x) + 1;
+        } catch (Throwable e) {
+            throw new IllegalStateException(e);
+        }
     }
 }

@@ -18,6 +18,7 @@ struct backend {
 	/* What one request may hold. */
 	size_t max_entries;
 	size_t max_bytes; /* before compression */
+	size_t max_depth; /* 0: any */
 	bool one_service;
 	bool keeps_threads;
 

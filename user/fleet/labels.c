@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <regex.h>
+#include <signal.h>
 #include <stdio.h>
 
 #include "base/clock.h"
@@ -190,8 +191,12 @@ static bool is_chosen(const struct labeler *labeler, const char *const values[FI
 static struct container find_container(struct labeler *labeler, const struct process *process)
 {
 	struct container found;
+	pid_t pid = process_pid(process);
 
-	if (!container_read_ids(process_pid(process), &found))
+	/* A brief process is gone by now, but its parent is nearly always in the same container. */
+	if (!container_read_ids(pid, &found) && kill(pid, 0) < 0 && errno == ESRCH)
+		container_read_ids(process_parent_pid(process), &found);
+	if (!found.id[0])
 		return found;
 
 	size_t slot = (size_t)(found.id[0] * 256 + found.id[1] * 16 + found.id[2]);

@@ -9,13 +9,14 @@
 
 #include "base/error.h"
 
-#define LIBCURL_FUNCTIONS(X)                                                                       \
-	X(global_init)                                                                             \
-	X(free)                                                                                    \
-	X(slist_append)                                                                            \
-	X(slist_free_all) X(easy_init) X(easy_cleanup) X(easy_setopt) X(easy_perform)              \
-		X(easy_getinfo) X(easy_strerror) X(easy_unescape) X(url) X(url_cleanup) X(url_set) \
-			X(url_get)
+#define LIBCURL_FUNCTIONS(X)                                                            \
+	X(global_init)                                                                  \
+	X(free)                                                                         \
+	X(slist_append)                                                                 \
+	X(slist_free_all)                                                               \
+	X(easy_init)                                                                    \
+	X(easy_cleanup) X(easy_setopt) X(easy_perform) X(easy_getinfo) X(easy_strerror) \
+		X(easy_unescape) X(url) X(url_cleanup) X(url_set) X(url_get)
 
 struct libcurl {
 #define DECLARE(name) __typeof__(curl_##name) *name;

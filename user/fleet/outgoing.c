@@ -61,7 +61,38 @@ static labels_id copy_kept_labels(const struct copier *copier, labels_id labels,
 	return profile_intern_labels(copier->into, copy, kept);
 }
 
-struct profile *outgoing_window(const struct profile *window, const label_keys *dropped)
+static stack_id stand_in(struct profile *profile, enum frame_kind kind, const char *name)
+{
+	struct frames *frames = profile_frames(profile);
+	struct frame frame = { .kind = kind, .name = frames_intern_string(frames, name) };
+
+	return profile_extend_stack(profile, 0, frames_intern(frames, &frame));
+}
+
+/* Backends drop an empty stack. They cut a deep one at its leaf, which blames the wrong method. */
+static stack_id fit_stack(struct profile *profile, stack_id leaf, size_t max_depth)
+{
+	size_t depth = 0;
+
+	if (!leaf)
+		return stand_in(profile, FRAME_OTHER, "[hidden]");
+	for (stack_id stack = leaf; stack && max_depth;
+	     stack = profile_stack(profile, stack).parent)
+		depth++;
+	if (depth <= max_depth)
+		return leaf;
+
+	cleanup(freep) frame_id *kept = xcalloc(max_depth, sizeof(*kept));
+	for (size_t i = max_depth - 1; i > 0; i--, leaf = profile_stack(profile, leaf).parent)
+		kept[i] = profile_stack(profile, leaf).frame;
+	stack_id stack = stand_in(profile, FRAME_INCOMPLETE, "too deep for the backend");
+	for (size_t i = 1; i < max_depth; i++)
+		stack = profile_extend_stack(profile, stack, kept[i]);
+	return stack;
+}
+
+struct profile *outgoing_window(const struct profile *window, const label_keys *dropped,
+				size_t max_depth)
 {
 	cleanup(copier_finish) struct copier copier =
 		copier_start(profile_new_like(window), window);
@@ -80,16 +111,9 @@ struct profile *outgoing_window(const struct profile *window, const label_keys *
 	qsort(order, count, sizeof(*order), compare_entries);
 	for (size_t i = 0; i < count; i++) {
 		const struct profile_entry *entry = order[i].entry;
-		/* Backends drop an empty stack, so a wholly hidden one needs a stand-in. */
-		stack_id stack = copier_stack(&copier, 0, entry->stack);
+		stack_id stack =
+			fit_stack(copier.into, copier_stack(&copier, 0, entry->stack), max_depth);
 
-		if (!stack) {
-			struct frames *frames = profile_frames(copier.into);
-			struct frame hidden = { .name = frames_intern_string(frames, "[hidden]") };
-
-			stack = profile_extend_stack(copier.into, 0,
-						     frames_intern(frames, &hidden));
-		}
 		profile_add(copier.into, stack, labels[entry->labels], entry->event, 0,
 			    entry->count, entry->weight);
 	}

@@ -70,6 +70,7 @@ const struct backend pyroscope_backend = {
 		     .prefix = "JPROF_PYROSCOPE_" },
 	.content_type = "application/proto",
 	.max_entries = 16000,
+	.max_depth = 1000,
 	/* Anything over the default burst, 2 MiB, would get 429 for ever. */
 	.max_bytes = MIB,
 	/* A request for several can half succeed, and repeating it would count that half twice. */

@@ -91,8 +91,8 @@ static bool upload(struct uploader *uploader, struct window_file file)
 	if (fd != -ENOENT)
 		window = store_read_window(fd, file);
 	if (window) {
-		cleanup(profile_freep) struct profile *outgoing =
-			outgoing_window(window, &uploader->dropped_labels);
+		cleanup(profile_freep) struct profile *outgoing = outgoing_window(
+			window, &uploader->dropped_labels, uploader->sender.backend->max_depth);
 
 		profile_free(take(window));
 		if (!sender_send(&uploader->sender, outgoing, &uploader->cursor))

@@ -4,6 +4,7 @@ import gzip
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
+from harness import wait_until
 from harness.daemon import windows
 
 
@@ -128,3 +129,20 @@ def totals(samples):
     for sample in samples:
         counts[sample.stack] += sample.count
     return counts
+
+
+def wait_for(store, keep, what, least=1):
+    """The samples of a running daemon's store that `keep` accepts, once they are enough."""
+    read = {}
+
+    def enough():
+        for path in set(windows(store)) - set(read):
+            read[path] = read_pprof(path.read_bytes()).samples
+        kept = [sample for samples in read.values() for sample in samples if keep(sample)]
+        return totals(kept).total() >= least and kept
+
+    try:
+        return wait_until(enough, what)
+    except TimeoutError as error:
+        seen = Counter(f"{s.labels.get('pid')} {s.stack}" for each in read.values() for s in each)
+        raise AssertionError(f"{error}; the store has {seen.most_common(20)}") from None

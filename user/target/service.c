@@ -16,6 +16,7 @@
 enum {
 	STAT_STATE = 3,
 	STAT_FLAGS = 9,
+	STAT_VIRTUAL_SIZE = 23,
 	STAT_ARGUMENTS = 48, /* start, then end */
 	STAT_ENVIRONMENT = 50,
 	STAT_FIELDS = 52,
@@ -84,4 +85,12 @@ void service_name(const struct process *process, char out[SERVICE_NAME_SIZE])
 	else if (!name_from_environment(process, &stat[STAT_ENVIRONMENT], out) &&
 		 !name_from_arguments(process, &stat[STAT_ARGUMENTS], out))
 		snprintf(out, SERVICE_NAME_SIZE, "%s", process_name(process));
+}
+
+bool service_is_pending(const struct process *process)
+{
+	uint64_t stat[STAT_FIELDS] = { 0 };
+
+	read_stat(process_pid(process), stat);
+	return stat[STAT_VIRTUAL_SIZE] && !stat[STAT_ENVIRONMENT + 1];
 }

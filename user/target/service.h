@@ -10,3 +10,6 @@
  * thread; else the process's name. Nothing else of its environment or arguments is kept.
  */
 void service_name(const struct process *process, char out[SERVICE_NAME_SIZE]);
+
+/* Whether the process is inside an exec that has yet to lay out its arguments and environment. */
+bool service_is_pending(const struct process *process);

@@ -81,11 +81,12 @@ enum codelet_kind stubs_codelet(struct stubs *stubs, uint64_t pc)
 		read_codelets(stubs);
 	if (!name_part(stubs->jvm, &stubs->codelets, pc, name, sizeof(name)))
 		return CODELET_OTHER;
-	if (text_starts_with(name, "method entry point"))
+	if (strstr(name, "method entry point"))
 		return CODELET_METHOD_ENTRY;
-	if (text_ends_with(name, "return entry points") ||
-	    text_starts_with(name, "deoptimization entry"))
+	if (text_ends_with(name, "return entry points"))
 		return CODELET_RESUME;
+	if (text_starts_with(name, "deoptimization entry"))
+		return CODELET_RESUME_DEOPTIMIZED;
 	if (strstr(name, "invoke"))
 		return CODELET_INVOKE;
 	return strcmp(name, "exception handling") == 0 ? CODELET_EXCEPTION : CODELET_OTHER;

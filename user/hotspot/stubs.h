@@ -7,6 +7,7 @@ enum codelet_kind {
 	CODELET_OTHER, /* runs with its method's frame whole, unless it is just leaving it */
 	CODELET_METHOD_ENTRY, /* builds the frame; for a native method, also calls it and returns */
 	CODELET_RESUME, /* where a callee returns to */
+	CODELET_RESUME_DEOPTIMIZED, /* the same, for a frame that has replaced a compiled one */
 	CODELET_INVOKE,
 	CODELET_EXCEPTION,
 };

@@ -94,13 +94,14 @@ static size_t frames_not_yet_frozen(const struct jvm_stepper *stepper, const str
 	size_t first = stepper->innermost[0].frames_before;
 	uint64_t pc = 0;
 
-	if (!stepper->innermost_count || first == 0 || first >= walk->frames.count ||
+	if (!stepper->innermost_count || first >= walk->frames.count ||
 	    !segment_read(chunk, chunk->address + sizeof(uint64_t), &pc))
 		return walk->frames.count;
 	size_t asker = stepper->innermost_count > 1 &&
 		       frame_is(stepper->frames, walk->frames.items[first], "doYield");
-	return pc == stepper->innermost[asker].pc ? stepper->innermost[asker].frames_before
-						  : walk->frames.count;
+	return pc && pc == stepper->innermost[asker].return_address
+		       ? stepper->innermost[asker].frames_before
+		       : walk->frames.count;
 }
 
 static bool add_frozen_frames(struct jvm_stepper *stepper, struct walk *walk)
@@ -151,9 +152,7 @@ enum step continuation_entry_step(struct jvm_stepper *stepper, struct walk *walk
 
 enum step frozen_step(struct jvm_stepper *stepper, struct walk *walk)
 {
-	if (knows_entry(walk) && !add_frozen_frames(stepper, walk)) {
-		walk->gap = WALK_FROZEN_FRAMES;
-		vec_push(&walk->frames, walk_end_frame(stepper->frames, WALK_FROZEN_FRAMES));
-	}
+	if (knows_entry(walk) && !add_frozen_frames(stepper, walk))
+		walk_mark_gap(walk, stepper->frames, WALK_FROZEN_FRAMES);
 	return continuation_entry_step(stepper, walk);
 }

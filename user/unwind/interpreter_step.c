@@ -143,3 +143,26 @@ enum step interpreter_step(struct jvm_stepper *stepper, struct walk *walk,
 		return step_frame(stepper, walk, site, fp);
 	return walk_stop(walk, WALK_BAD_FRAME);
 }
+
+/* The new frames are linked before the runtime is called, but hold garbage until it is done. */
+enum step interpreter_skip_unfilled(struct jvm_stepper *stepper, struct walk *walk)
+{
+	const struct sample *sample = walk->sample;
+	uint64_t fp = sample->jvm.anchor_fp, pc, sp;
+	const struct jvm_site *site;
+
+	if (!walk->at_return || !sample->jvm.anchor_sp ||
+	    !sample_read(sample, fp + SLOT_CALLER_FP, &fp))
+		return walk_stop(walk, WALK_DEOPTIMIZING);
+	do {
+		if (fp <= walk_sp(walk) || !sample_read(sample, fp + SLOT_RETURN_ADDRESS, &pc) ||
+		    !sample_read(sample, fp + SLOT_SENDER_SP, &sp) || sp <= fp ||
+		    !sample_read(sample, fp + SLOT_CALLER_FP, &fp))
+			return walk_stop(walk, WALK_DEOPTIMIZING);
+		walk_move(walk, pc, sp, fp);
+	} while (jvm_sites_find(stepper->sites, pc, true, &site) == 0 &&
+		 site->codelet == CODELET_RESUME_DEOPTIMIZED);
+	stepper->met_generated_code = stepper->callee_is_java = true;
+	walk_mark_gap(walk, stepper->frames, WALK_DEOPTIMIZING);
+	return STEP_CALLER;
+}

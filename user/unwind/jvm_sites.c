@@ -192,7 +192,8 @@ static int draft_compiled(struct jvm_sites *sites, struct draft *draft)
 static int draft_interpreted(const struct jvm_sites *sites, struct draft *draft)
 {
 	draft->codelet = stubs_codelet(sites->stubs, draft->pc);
-	if (draft->codelet == CODELET_RESUME && draft->at_return) {
+	if ((draft->codelet == CODELET_RESUME || draft->codelet == CODELET_RESUME_DEOPTIMIZED) &&
+	    draft->at_return) {
 		draft->callee = CALLEE_ANY;
 	} else {
 		find_rules(sites, draft);

@@ -100,8 +100,7 @@ bool jvm_resume_at_anchor(struct jvm_stepper *stepper, struct walk *walk)
 	if (!codemap_covers(stepper->map, pc))
 		return false;
 	stepper->met_generated_code = true;
-	walk->gap = walk->end;
-	vec_push(&walk->frames, walk_end_frame(stepper->frames, walk->end));
+	walk_mark_gap(walk, stepper->frames, walk->end);
 	walk_move(walk, pc, thread->anchor_sp, thread->anchor_fp);
 	stepper->at_anchor = true;
 	return true;
@@ -114,6 +113,15 @@ static bool skipped_last_java_frame(const struct walk *walk)
 
 	return walk->at_return && anchor && anchor < walk_sp(walk) &&
 	       anchor >= walk->sample->registers.value[REGISTER_SP];
+}
+
+/* Deoptimization first calls the runtime to plan the new frames, with no frame pointer recorded. */
+static bool is_replacing_frames(const struct walk *walk)
+{
+	const struct record_jvm *thread = &walk->sample->jvm;
+
+	return thread->deoptimizing &&
+	       !(walk->at_return && thread->anchor_sp && !thread->anchor_fp);
 }
 
 static int find_site(struct jvm_stepper *stepper, struct walk *walk, const struct jvm_site **out)
@@ -172,9 +180,8 @@ enum step jvm_step(struct jvm_stepper *stepper, struct walk *walk)
 	const struct jvm_site *site;
 
 	if (!stepper->met_generated_code) {
-		/* The frames that replace a compiled one hold garbage until they are filled in. */
-		if (walk->sample->jvm.deoptimizing)
-			return walk_stop(walk, WALK_DEOPTIMIZING);
+		if (is_replacing_frames(walk))
+			return interpreter_skip_unfilled(stepper, walk);
 		walk->end = WALK_NO_UNWIND_INFO;
 		if (skipped_last_java_frame(walk) && !jvm_resume_at_anchor(stepper, walk))
 			return walk_stop(walk, WALK_BAD_FRAME);
@@ -183,7 +190,8 @@ enum step jvm_step(struct jvm_stepper *stepper, struct walk *walk)
 	if (stepper->jvm && walk_pc(walk) == stepper->jvm->return_barrier)
 		return frozen_step(stepper, walk);
 	if (stepper->innermost_count < ARRAY_SIZE(stepper->innermost)) {
-		stepper->innermost[stepper->innermost_count].pc = walk_pc(walk);
+		stepper->innermost[stepper->innermost_count].return_address =
+			walk->at_return ? walk_pc(walk) : 0;
 		stepper->innermost[stepper->innermost_count++].frames_before = walk->frames.count;
 	}
 	int rc = find_site(stepper, walk, &site);

@@ -20,7 +20,7 @@ struct jvm_stepper {
 	bool at_anchor; /* the registers are those that the thread recorded, not unwound ones */
 	/* The two innermost frames of generated code, which a freeze may have copied already. */
 	struct {
-		uint64_t pc;
+		uint64_t return_address; /* 0 for a frame that was interrupted */
 		size_t frames_before;
 	} innermost[2];
 	size_t innermost_count;
@@ -50,6 +50,13 @@ static inline void walk_move(struct walk *walk, uint64_t pc, uint64_t sp, uint64
 	walk->at_return = true;
 }
 
+/* Marks that frames are missing here, although the walk goes on. */
+static inline void walk_mark_gap(struct walk *walk, struct frames *frames, enum walk_end reason)
+{
+	walk->gap = reason;
+	vec_push(&walk->frames, walk_end_frame(frames, reason));
+}
+
 /* Stops because a lookup in the JVM failed with @error. */
 enum step jvm_stop(const struct jvm_stepper *stepper, struct walk *walk, int error);
 /* Moves to the caller of a whole frame of @size at the walk's SP. */
@@ -63,6 +70,8 @@ enum step interpreter_step(struct jvm_stepper *stepper, struct walk *walk,
 /* Adds an interpreted frame that is in a call, from its slots. Fails as methods_find() does. */
 int interpreter_add_caller(struct jvm_stepper *stepper, struct walk *walk, uint64_t method,
 			   uint64_t bytecode);
+/* In the runtime's call that fills in the frames of a deoptimized method: steps past them all. */
+enum step interpreter_skip_unfilled(struct jvm_stepper *stepper, struct walk *walk);
 enum interpreter_slot interpreter_bytecode_slot(const struct jvm *jvm);
 
 /* At a virtual thread's return barrier: adds the frames in the heap, and moves to the carrier's. */

@@ -226,8 +226,10 @@ static bool frame_at(struct search *search, struct x86_value frame_pointer)
 static bool interpreter_jump(struct search *search, const struct x86_event *event)
 {
 	uint8_t target = event->instruction->rm;
+	enum codelet_kind codelet = stubs_codelet(search->stubs, event->pc);
 
-	if (stubs_codelet(search->stubs, event->pc) == CODELET_INVOKE)
+	/* To a callee, or to the handler that the runtime has found in this frame. */
+	if (codelet == CODELET_INVOKE || (codelet == CODELET_EXCEPTION && target == X86_RAX))
 		return frame_at(search, register_at(event, X86_RBP));
 	if (jumps_by_thread_state(event))
 		return false;
@@ -263,7 +265,8 @@ static bool in_interpreter(void *context, const struct x86_event *event)
 	case X86_JUMP_INDIRECT:
 		return interpreter_jump(search, event);
 	case X86_JUMP_OUT:
-		return add_exit(search, event, return_address_on_top(event));
+		keep_first(&search->at_jump_out, return_address_on_top(event));
+		return false;
 	default:
 		return false;
 	}
@@ -308,7 +311,8 @@ void jvm_rules_find(struct memory *memory, struct stubs *stubs, const struct cod
 	} else if (code->kind == CODE_INTERPRETER) {
 		emulation.accept = in_interpreter;
 		search.in_method_entry = stubs_codelet(stubs, pc) == CODELET_METHOD_ENTRY;
-		x86_emulate(&emulation, pc);
+		if (!x86_emulate(&emulation, pc))
+			add_rule(&search, search.at_jump_out);
 	} else {
 		/* After their call, runtime stubs may rewrite their return address or leave for
 		 * good. */

@@ -174,7 +174,11 @@ int lookahead_find_points(struct lookahead *lookahead, struct memory *memory,
 	uint64_t before, from;
 
 	*out = (struct points_ahead){ 0 };
-	add_way(&scan, pc);
+	/* A poll and an implicit null check have their point at their own start. */
+	if (code->source->points_around(code, pc, &before, &from) == 0 && from == pc)
+		add_point(out, pc);
+	else
+		add_way(&scan, pc);
 	for (size_t i = 0; i < scan.way_count; i++)
 		follow(&scan, scan.ways[i]);
 	return code->source->points_around(code, pc, &before, &from);

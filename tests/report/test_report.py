@@ -145,6 +145,12 @@ def test_diff_matches_threads_by_name(example, save):
     assert all(line.split()[-1] == line.split()[-2] for line in lines)
 
 
+@pytest.mark.parametrize("unique", [".0x00007efcd00334e0", "$12/0x0000000800c01", "$3/1831932724"])
+def test_diff_matches_other_tools_lambdas(save, unique):
+    base = save("old.folded", f"a/B$$Lambda{unique}.accept 2\n")
+    assert report("--base", base, input="a/B$$Lambda.accept 5\n") == "a/B$$Lambda.accept 5 5\n"
+
+
 def test_table_counts_recursion_once():
     table = report("--top", 9, input="m;f;f;f 6\nm;f;g 3\nm 1\n")
     assert [row.split() for row in table.splitlines()] == [

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from harness import default_jdk, profile, start_java
 from harness.browser import run_script, start_browser
 from harness.folded import Folded, parse_folded
 from harness.paths import ROOT
@@ -127,6 +128,18 @@ def test_go_pprof_sees_inlining_mappings_and_labels(example):
     assert "Period: 10000000" in raw
 
 
+def test_a_recording_is_the_same_in_every_format(tmp_path):
+    saved = tmp_path / "spin.pb.gz"
+    with start_java(default_jdk(), "Spin") as jvm:
+        for _ in range(30):
+            stacks = profile("-p", jvm.pid, "-d", 0.5, "-F", 999, "--threads", "-o", saved).stacks
+            if "Spin.hot" in stacks.frames():
+                break
+    assert "Spin.hot" in stacks.frames()
+    assert parse_folded(report(saved, "--threads")) == stacks
+    assert go_stacks(saved, "-sample_index=samples").total() == stacks.total()
+
+
 def test_a_file_that_go_pprof_rewrote_still_reads(example, tmp_path):
     go_tool("pprof", "-proto", "-output", tmp_path / "rewritten", example)
     assert report(tmp_path / "rewritten") == EXAMPLE_FOLDED
@@ -163,9 +176,9 @@ def speedscope_stacks(browser, path):
     wait_until(lambda: run_script(browser, CATCH_EXPORT), "speedscope's export")
     exported = json.loads(run_script(browser, "return window.exported"))
     names = [frame["name"] for frame in exported["shared"]["frames"]]
-    (profile,) = exported["profiles"]
+    (loaded,) = exported["profiles"]
     stacks, stack, now = Folded(), (), 0
-    for event in profile["events"]:
+    for event in loaded["events"]:
         stacks[stack] += event["at"] - now
         stack = (*stack, names[event["frame"]]) if event["type"] == "O" else stack[:-1]
         now = event["at"]

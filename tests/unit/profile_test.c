@@ -14,7 +14,7 @@ static uint32_t pick(uint32_t bound)
 	static uint64_t state = 1;
 
 	state = state * 6364136223846793005ULL + 1442695040888963407ULL;
-	return (state >> 33) % bound;
+	return (state >> 32) * bound >> 32;
 }
 
 static string_id numbered(struct profile *profile, const char *prefix, uint32_t number)

@@ -1,4 +1,5 @@
 /* The names of frames, after async-profiler's. */
+#include <ctype.h>
 #include <stdio.h>
 
 #include "base/text.h"
@@ -107,6 +108,23 @@ static void append_frame(struct name *name, const struct frames *frames, const s
 		append(name, "[unknown]");
 }
 
+/* Other tools write "A$$Lambda$12.0x00007f00.run", which differs in every run. */
+static void drop_lambda_id(struct name *name)
+{
+	name->text[name->length] = '\0';
+
+	char *start = strstr(name->text, "$$Lambda");
+	if (!start)
+		return;
+	start += strlen("$$Lambda");
+
+	char *end = start;
+	while (*end && strchr("$./", *end) && isdigit((unsigned char)end[1]))
+		end += 1 + strspn(end + 1, "0123456789abcdefx");
+	memmove(start, end, strlen(end) + 1);
+	name->length -= end - start;
+}
+
 bool frame_kind_is_java(enum frame_kind kind)
 {
 	return kind >= FRAME_INTERPRETED && kind <= FRAME_JIT;
@@ -130,6 +148,8 @@ size_t frame_name(const struct frames *frames, frame_id id, const struct view_op
 	bool verbatim = frame.flags & FRAME_VERBATIM;
 
 	append_frame(&built, frames, &frame, options);
+	if (options->without_ids)
+		drop_lambda_id(&built);
 
 	size_t length = built.cut ? text_clean(name, built.length) : built.length;
 

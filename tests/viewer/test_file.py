@@ -5,8 +5,21 @@ from collections import Counter
 
 import pytest
 
+from harness import default_jdk, profile, start_java
+
 from .page import ENTER, number
-from .samples import HOSTILE_NAMES, Sample, fold, report, write_profile
+from .samples import HOSTILE_NAMES, Sample, fold, report, under, write_profile
+
+
+def test_a_real_run_shows_what_its_folded_stacks_say(page, tmp_path):
+    with start_java(default_jdk(), "Spin") as jvm:
+        run = profile("-p", jvm.pid, "-d", 1, "-F", 999, "-o", tmp_path / "spin.html")
+    page.open(tmp_path / "spin.html")
+    assert page.text("h1") == f"Spin (pid {jvm.pid})"
+    assert number(page.text("#amount")) == run.stacks.total()
+    name, facts = page.hover(*page.middle(run.stacks, ("Spin.main",)))
+    assert (name, number(facts["Total"][1])) == ("Spin.main", under(run.stacks, (name,)))
+    assert "Spin.java:" in page.text("#tooltip")
 
 
 def test_it_makes_no_request(page, shop_html):

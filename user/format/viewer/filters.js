@@ -81,8 +81,9 @@ export class LabelFilters {
     this.buttons = usefulLabelKeys(app.profile).map((key) => {
       const button = make("button", { className: "dropdown", title: `Filter by ${key}` }, key);
       button.onclick = () => {
+        if (element("panel").ariaLabel === key && closePanel()) return;
         const { left, bottom } = button.getBoundingClientRect();
-        openPanel(checklist(app, key), left, bottom + 2);
+        openPanel(key, checklist(app, key), left, bottom + 2);
       };
       return { key, button };
     });
@@ -96,7 +97,7 @@ export class LabelFilters {
     const chosen = groupFilters(this.app.state.label);
     for (const { key, button } of this.buttons) {
       button.ariaPressed = String(chosen.has(key));
-      button.hidden = key === STATE_LABEL && !this.app.model.threadStates.length;
+      button.hidden = key === STATE_LABEL && !this.app.model.stateValues.length;
     }
   }
 }

@@ -25,7 +25,7 @@ function qualityBadges({ samples, complete, lost, approximate }) {
       "The rest start at an [incomplete] frame that gives the reason.";
     badges.push(
       badge(
-        `${formatShare(complete, samples)} complete`,
+        `${formatShare(Math.floor((1000 * complete) / samples), 1000)} complete`,
         title,
         complete >= samples * TRUSTED_SHARE,
       ),

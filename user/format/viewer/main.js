@@ -46,7 +46,7 @@ export class App {
       this.render();
     });
     addEventListener("pointerdown", ({ target }) => {
-      if (target instanceof Node && !element("panel").contains(target)) closePanel();
+      if (target instanceof Element && !target.closest("#panel, .dropdown")) closePanel();
     });
   }
 

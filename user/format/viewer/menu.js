@@ -23,12 +23,14 @@ export const METHOD_ACTIONS = [
 ];
 
 /**
+ * @param {string} name
  * @param {Node[]} content
  * @param {number} x
  * @param {number} y
  */
-export function openPanel(content, x, y) {
+export function openPanel(name, content, x, y) {
   const panel = element("panel");
+  panel.ariaLabel = name;
   panel.replaceChildren(...content);
   placeNear(panel, x, y, 2);
   /** @type {HTMLElement | null} */ (panel.querySelector("input, button"))?.focus();
@@ -78,5 +80,5 @@ export function showActions(app, box, event) {
       navigator.clipboard?.writeText(methods.map((method) => names[method]).join("\n")),
     ),
   ];
-  openPanel(items, event.clientX, event.clientY);
+  openPanel("Actions", items, event.clientX, event.clientY);
 }

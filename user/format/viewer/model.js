@@ -14,6 +14,9 @@ import { parseZoom } from "./state.js";
 /** @typedef {{tree: Tree, dropped: Uint8Array | null}} Shape */
 /** @typedef {{label?: string[], wholeTime?: boolean}} Override Replaces one of the filters. */
 
+/** Another tool's label of that name may mean something else, and have any number of values. */
+const MAX_STATES = 12;
+
 export class Model {
   /**
    * @param {Profile} profile
@@ -265,7 +268,11 @@ export class Model {
 
   /** The thread states that the current event tells apart. */
   get threadStates() {
-    return this.remember("threadStates", [this.eventIndex], () => {
+    return this.stateValues.length <= MAX_STATES ? this.stateValues : [];
+  }
+
+  get stateValues() {
+    return this.remember("stateValues", [this.eventIndex], () => {
       const { entries, labelSets } = this.profile;
       const eventIndex = this.eventIndex;
       if (!labelSets.some((set) => labelValue(set, STATE_LABEL))) return [];

@@ -3,6 +3,7 @@
 import { span } from "./dom.js";
 
 const PACKAGE = /^(?:[\w$]+\/)+(?=[^/ ]+[.$])|^(?:[a-z_][a-z0-9_]*\.)+(?=[A-Z])/;
+const CLASS_AND_METHOD = /^([A-Z][\w$]*)(?:\.|::)(.+)/;
 
 /** @param {string} name */
 export function packageOf(name) {
@@ -19,6 +20,25 @@ export function nameElement(name) {
 }
 
 /**
+ * The longest start of the text that fits with an ending; "" if that is too short to be of use.
+ * @param {(text: string) => boolean} fits
+ * @param {string} text
+ * @param {string} ending
+ * @param {number} least
+ */
+function abbreviate(fits, text, ending, least) {
+  const letters = [...text];
+  const cut = (/** @type {number} */ count) => `${letters.slice(0, count).join("")}…${ending}`;
+  let low = least - 1;
+  for (let high = letters.length - 1; low < high;) {
+    const middle = (low + high + 1) >>> 1;
+    if (fits(cut(middle))) low = middle;
+    else high = middle - 1;
+  }
+  return low < least ? "" : cut(low);
+}
+
+/**
  * What fits in a box: the method, then its class, and if there is still room, its package.
  * @param {CanvasRenderingContext2D} context
  * @param {string} name
@@ -27,15 +47,11 @@ export function nameElement(name) {
  */
 export function fitName(context, name, room) {
   const fits = (/** @type {string} */ text) =>
-    text.length * 3 < room && context.measureText(text).width <= room;
+    text.length * 4 < room && context.measureText(text).width <= room;
   const prefix = packageOf(name);
   const whole = name.slice(prefix.length).replace(/_\[k\]$/, "");
   if (fits(whole)) return [whole, prefix && fits(`${whole}  ${prefix}`) ? prefix.slice(0, -1) : ""];
-  const method = whole.replace(prefix ? /^[^(]*\./ : /^\w+::/, "");
-  if (fits(method)) return [method];
-
-  const letters = [...method.slice(0, room / 3)];
-  let count = Math.min(letters.length, Math.floor(room / 5.5));
-  while (count > 1 && !fits(`${letters.slice(0, count).join("")}…`)) count -= Math.ceil(count / 16);
-  return [count > 1 ? `${letters.slice(0, count).join("")}…` : ""];
+  const [, className = "", method = whole] = CLASS_AND_METHOD.exec(whole) ?? [];
+  if (!fits(method)) return [abbreviate(fits, method, "", 2)];
+  return [abbreviate(fits, className, method, 5) || method];
 }

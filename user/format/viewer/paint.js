@@ -137,7 +137,7 @@ export class Painter {
     const width = Math.max(snap(cell.x + cell.width - gap) - x, isMatch ? 2 : snap(0.5));
     const faded = box.depth < this.zoomDepth || matches || slivers;
 
-    context.globalAlpha = faded && !isMatch ? 0.5 : 1;
+    context.globalAlpha = faded && !isMatch ? 0.6 : 1;
     let left = x;
     const plain = isMatch ? this.colors.match : box.parent ? "" : this.colors.root;
     for (const [color, fraction] of plain

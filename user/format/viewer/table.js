@@ -25,15 +25,16 @@ const PAGE_ROWS = 100;
  * @param {Model} model
  * @param {number} value
  * @param {number} whole
+ * @param {number} fullBar
  */
-function valueCell({ event }, value, whole) {
+function valueCell({ event }, value, whole, fullBar) {
   const cell = make(
     "td",
     { className: "number" },
     span("faint", formatBare(value, event)),
     span("share", formatShare(value, whole)),
   );
-  return withBar(cell, fractionOf(value, whole));
+  return withBar(cell, fractionOf(value, fullBar));
 }
 
 /**
@@ -63,20 +64,23 @@ function measureColumns(model, id, title) {
   const { methods, totals } = model;
   const after = methods.after[id];
   const before = methods.before?.[id];
+  const greatest = (/** @type {Float64Array} */ values) => values.reduce((a, b) => Math.max(a, b));
+  const mostAfter = greatest(after);
   /** @type {Column} */
   const current = {
     id,
     title,
     rank: (method) => after[method],
-    cell: (method) => valueCell(model, after[method], totals.after),
+    cell: (method) => valueCell(model, after[method], totals.after, mostAfter),
   };
   if (!before) return [current];
+  const mostBefore = greatest(before);
   return [
     {
       id: `${id}Before`,
       title: `${title} before`,
       rank: (method) => before[method],
-      cell: (method) => valueCell(model, before[method], totals.before),
+      cell: (method) => valueCell(model, before[method], totals.before, mostBefore),
     },
     { ...current, title: `${title} after` },
     {
@@ -191,7 +195,7 @@ export class MethodTable {
         ? [changeCell(model, before.get(id) ?? 0, after.get(id) ?? 0)]
         : [];
       return this.row(id, [
-        valueCell(model, after.get(id) ?? 0, totals.after),
+        valueCell(model, after.get(id) ?? 0, totals.after, model.methods.after.total[this.chosen]),
         ...change,
         this.nameCell(id),
       ]);

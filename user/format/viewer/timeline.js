@@ -9,6 +9,7 @@ import { hideTooltip, showTextTooltip } from "./tooltip.js";
 
 /** @import { App } from "./main.js" */
 
+const MAX_BUCKETS = 4096;
 const BARS_HEIGHT = 34;
 const STRIP_HEIGHT = 50;
 const TICK_SECONDS = [
@@ -41,7 +42,7 @@ export class Timeline {
     const lastBucket = entries.bucket.reduce((a, b) => Math.max(a, b), 0);
     this.app = app;
     this.canvas = /** @type {HTMLCanvasElement} */ (element("timeline"));
-    this.count = Math.max(lastBucket + 1, Math.round(duration / bucket));
+    this.count = Math.max(lastBucket + 1, Math.min(Math.round(duration / bucket), MAX_BUCKETS));
     /** @type {[anchor: number, other: number] | null} Edges of buckets, during a drag. */
     this.drag = null;
     element("time").hidden = lastBucket === 0;

@@ -1,8 +1,9 @@
 """The native programs that these tests profile."""
 
+import re
 from pathlib import Path
 
-from harness import compile_c
+from harness import ROOT, compile_c
 
 HERE = Path(__file__).parent
 
@@ -12,7 +13,12 @@ def burner(name="burn", *flags, compiler="gcc"):
     return compile_c(HERE / "burn.c", f"-DNAME={name}", *flags, name=name, compiler=compiler)
 
 
-def in_cgroup(folder):
-    """The start of a command that runs in this cgroup."""
-    folder.mkdir(parents=True, exist_ok=True)
-    return ("sh", "-c", 'echo $$ >"$0/cgroup.procs" && exec "$@"', folder)
+def least_capabilities():
+    manifest = (ROOT / "tools/packaging/daemonset.yaml").read_text()
+    return [f"CAP_{name}" for name in re.search(r"add: \[(.*)\]", manifest)[1].split(", ")]
+
+
+def limited_to_least_capabilities():
+    """A program that runs a command as the DaemonSet would."""
+    mask = "|".join(f"1ULL<<{name}" for name in least_capabilities())
+    return compile_c(HERE / "limited.c", "-static", f"-DKEPT={mask}")

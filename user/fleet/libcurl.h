@@ -9,14 +9,12 @@
 
 #include "base/error.h"
 
-#define LIBCURL_FUNCTIONS(X)                                                            \
-	X(global_init)                                                                  \
-	X(free)                                                                         \
-	X(slist_append)                                                                 \
-	X(slist_free_all)                                                               \
-	X(easy_init)                                                                    \
-	X(easy_cleanup) X(easy_setopt) X(easy_perform) X(easy_getinfo) X(easy_strerror) \
-		X(easy_unescape) X(url) X(url_cleanup) X(url_set) X(url_get)
+/* clang-format off */
+#define LIBCURL_FUNCTIONS(X)                                                        \
+	X(global_init) X(free) X(slist_append) X(slist_free_all)                    \
+	X(easy_init) X(easy_cleanup) X(easy_setopt) X(easy_perform) X(easy_getinfo) \
+	X(easy_strerror) X(easy_unescape) X(url) X(url_cleanup) X(url_set) X(url_get)
+/* clang-format on */
 
 struct libcurl {
 #define DECLARE(name) __typeof__(curl_##name) *name;

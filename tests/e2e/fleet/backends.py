@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import sys
 import threading
 import time
 from dataclasses import dataclass
@@ -49,7 +50,9 @@ class Backend:
 
         # Bound but not listening, the port is ours and refuses connections.
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler, bind_and_activate=False)
-        self.server.handle_error = lambda *_: None
+        # jprof hangs up when it is killed or times out. Any other failure shows with the test's.
+        show = self.server.handle_error
+        self.server.handle_error = lambda *args: isinstance(sys.exception(), OSError) or show(*args)
         self.server.server_bind()
         if tls:
             self.server.socket = tls.wrap_socket(self.server.socket, server_side=True)

@@ -1,12 +1,9 @@
-import os
-import tempfile
-from pathlib import Path
-
 import pytest
 from host import Host
 from programs import burner
 
-from harness import need, need_root, start, wait_until
+from harness import start
+from harness.cgroup import temporary_cgroup
 
 
 @pytest.fixture
@@ -36,14 +33,5 @@ def host():
 
 @pytest.fixture
 def cgroup():
-    """A new folder of the cgroup v2 tree. What runs in it at the end is killed."""
-    need_root()
-    mounts = [line.split() for line in Path("/proc/self/mounts").read_text().splitlines()]
-    roots = [mount[1] for mount in mounts if mount[2] == "cgroup2"]
-    need(roots, "cgroup v2")
-    folder = Path(tempfile.mkdtemp(prefix="jprof-test-", dir=roots[0]))
-    yield folder
-    (folder / "cgroup.kill").write_text("1")
-    wait_until(lambda: "populated 0" in (folder / "cgroup.events").read_text(), "an empty cgroup")
-    for path, _, _ in os.walk(folder, topdown=False):
-        os.rmdir(path)
+    with temporary_cgroup() as folder:
+        yield folder

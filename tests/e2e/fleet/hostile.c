@@ -1,0 +1,151 @@
+/*
+ * Processes that try a profiler's patience.
+ *   hostile mappings        maps and unmaps code without end
+ *   hostile files FOLDER    runs from a file whose file system then stops answering
+ *   hostile memory FOLDER   has its environment, which must be long, on such a one
+ * The last two mount that file system on FOLDER, so they need a mount namespace of their own.
+ */
+#define _GNU_SOURCE
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/fuse.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#define PAGE 4096L
+#define FILE_SIZE (256 * PAGE)
+#define FILE_NODE 2
+
+static int fuse;
+static volatile int *silent; /* shared with the file system's process */
+
+static void check(int ok, const char *what)
+{
+	if (!ok) {
+		perror(what);
+		exit(1);
+	}
+}
+
+static void say(const char *line)
+{
+	puts(line);
+	fflush(stdout);
+}
+
+static void reply(const struct fuse_in_header *request, int error, const void *body, size_t size)
+{
+	struct fuse_out_header header = { sizeof(header) + size, -error, request->unique };
+
+	writev(fuse, (struct iovec[]){ { &header, sizeof(header) }, { (void *)body, size } }, 2);
+}
+
+/* The one file is full of "jmp ." instructions. */
+static void answer(const struct fuse_in_header *request)
+{
+	static unsigned short code[FILE_SIZE / 2];
+	struct fuse_attr file = { .ino = FILE_NODE, .size = FILE_SIZE, .mode = S_IFREG | 0755 };
+	struct fuse_attr root = { .ino = FUSE_ROOT_ID, .mode = S_IFDIR | 0755 };
+
+	for (size_t i = 0; i < FILE_SIZE / 2; i++)
+		code[i] = 0xfeeb;
+	if (request->opcode == FUSE_INIT)
+		reply(request, 0, &(struct fuse_init_out){ .major = 7, .minor = 31 },
+		      sizeof(struct fuse_init_out));
+	else if (request->opcode == FUSE_LOOKUP)
+		reply(request, 0, &(struct fuse_entry_out){ .nodeid = FILE_NODE, .attr = file },
+		      sizeof(struct fuse_entry_out));
+	else if (request->opcode == FUSE_GETATTR)
+		reply(request, 0,
+		      &(struct fuse_attr_out){ .attr = request->nodeid == FILE_NODE ? file : root },
+		      sizeof(struct fuse_attr_out));
+	else if (request->opcode == FUSE_OPEN)
+		reply(request, 0, &(struct fuse_open_out){ 0 }, sizeof(struct fuse_open_out));
+	else if (request->opcode == FUSE_READ)
+		reply(request, 0, code, ((const struct fuse_read_in *)(request + 1))->size);
+	else
+		reply(request, ENOSYS, NULL, 0);
+}
+
+static void serve(void)
+{
+	static long request[FUSE_MIN_READ_BUFFER];
+
+	while (read(fuse, request, sizeof(request)) > 0) {
+		if (*silent)
+			say("ignored a request");
+		else
+			answer((const struct fuse_in_header *)request);
+	}
+	_exit(0);
+}
+
+/* Only the server holds the device, so killing it frees everything that waits for it. */
+static char *map_from_own_file_system(const char *folder)
+{
+	char text[PAGE];
+
+	silent = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	fuse = open("/dev/fuse", O_RDWR);
+	snprintf(text, sizeof(text), "fd=%d,rootmode=40000,user_id=0,group_id=0,allow_other", fuse);
+	check(mount("hostile", folder, "fuse", 0, text) == 0, "mount");
+	if (fork() == 0)
+		serve();
+	close(fuse);
+	snprintf(text, sizeof(text), "%s/library.so", folder);
+	char *bytes =
+		mmap(NULL, FILE_SIZE, PROT_READ | PROT_EXEC, MAP_PRIVATE, open(text, O_RDONLY), 0);
+	check(bytes != MAP_FAILED, "mmap");
+	return bytes;
+}
+
+static void map_endlessly(void)
+{
+	const long slots = 20000;
+	char *area = mmap(NULL, 2 * slots * PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	int self = open("/proc/self/exe", O_RDONLY);
+
+	for (long i = 0;; i++) {
+		mmap(area + i % slots * 2 * PAGE, PAGE, PROT_READ | PROT_EXEC,
+		     MAP_PRIVATE | MAP_FIXED, self, 0);
+		if (i == slots)
+			say("ready");
+	}
+}
+
+/* Needs no privilege: the page of the stack that holds its end is simply replaced. */
+static void move_environment(char *bytes)
+{
+	char **last = environ;
+
+	while (last[1])
+		last++;
+	char *page = (char *)((unsigned long)(*last + strlen(*last) - 1) & -PAGE);
+	check(mremap(bytes, PAGE, PAGE, MREMAP_MAYMOVE | MREMAP_FIXED, page) == page, "mremap");
+}
+
+int main(int argc, char **argv)
+{
+	if (argc < 3)
+		map_endlessly();
+
+	char *bytes = map_from_own_file_system(argv[2]);
+	void (*spin)(void) = (void (*)(void))bytes;
+
+	if (strcmp(argv[1], "memory") == 0) {
+		spin = mmap(NULL, PAGE, PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		memcpy(spin, "\xeb\xfe", 2);
+		move_environment(bytes);
+	} else {
+		check(mlock(bytes, PAGE) == 0, "mlock");
+	}
+	*silent = 1;
+	say("ready");
+	spin();
+}

@@ -1,0 +1,111 @@
+"""A real OpenTelemetry collector takes jprof's OTLP, and hands it to the test as JSON."""
+
+import json
+import socket
+
+from backends import Backend
+
+from harness import Process, need, start_java, wait_until
+from harness.daemon import Daemon, clean_environment
+from harness.paths import CACHE
+
+
+class JsonSink(Backend):
+    name = "sink"
+
+    def accept(self, request):
+        return list(flatten(json.loads(request.body)))
+
+
+def flatten(export):
+    """Each sample, with every index resolved."""
+    tables = export["dictionary"]
+    strings = tables["stringTable"]
+
+    def resolve(entries):
+        """The collector moves inline text into the dictionary."""
+        for entry in entries:
+            value = entry["value"]
+            if "stringValueStrindex" in value:
+                value = {"stringValue": strings[value["stringValueStrindex"]]}
+            yield entry.get("key") or strings[entry["keyStrindex"]], value
+
+    def attributes(holder):
+        return dict(
+            resolve(tables["attributeTable"][i] for i in holder.get("attributeIndices", []))
+        )
+
+    def frame(index):
+        location = tables["locationTable"][index]
+        (line,) = location["lines"]
+        function = tables["functionTable"][line["functionIndex"]]
+        mapping = tables["mappingTable"][location.get("mappingIndex", 0)]
+        return {
+            "name": strings[function["nameStrindex"]],
+            "file": strings[function.get("filenameStrindex", 0)],
+            "line": int(line.get("line", 0)),
+            "binary": strings[mapping.get("filenameStrindex", 0)],
+            "type": attributes(location).get("profile.frame.type", {}).get("stringValue"),
+        }
+
+    for name in ("mapping", "location", "function", "stack"):
+        assert not tables[f"{name}Table"][0]
+    for process in export["resourceProfiles"]:
+        resource = dict(resolve(process["resource"]["attributes"]))
+        for profile in process["scopeProfiles"][0]["profiles"]:
+            kinds = [profile["sampleType"], profile["periodType"]]
+            for sample in profile["samples"]:
+                locations = tables["stackTable"][sample["stackIndex"]]["locationIndices"]
+                yield {
+                    "frames": [frame(index) for index in reversed(locations)],
+                    "attributes": resource | attributes(sample),
+                    "kinds": [strings[index] for kind in kinds for index in kind.values()],
+                    "period": int(profile["period"]),
+                    "count": sum(map(int, sample["values"])),
+                }
+
+
+def start_collector(folder, port, sink):
+    need((CACHE / "otelcol").exists(), "the collector that `make test` builds")
+    config = {
+        "receivers": {"otlp": {"protocols": {"http": {"endpoint": f"127.0.0.1:{port}"}}}},
+        "exporters": {
+            "otlp_http": {"endpoint": sink.url, "encoding": "json", "compression": "none"}
+        },
+        "service": {"pipelines": {"profiles": {"receivers": ["otlp"], "exporters": ["otlp_http"]}}},
+    }
+    (folder / "config.json").write_text(json.dumps(config))
+    options = ["--config", folder / "config.json", "--feature-gates=service.profilesSupport"]
+    return Process([CACHE / "otelcol", *options], env=clean_environment())
+
+
+def test_the_collector_receives_java_stacks(any_jdk, store, tmp_path):
+    def hot():
+        assert collector.alive(), collector.output
+        assert "will not be sent again" not in daemon.output, daemon.output
+        return [each for each in sink.samples if each["frames"][-1]["name"] == "Spin.hot"]
+
+    # While this socket is bound the port goes to nobody else, yet the collector may share it.
+    with socket.socket() as reserved, JsonSink() as sink:
+        reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        reserved.bind(("127.0.0.1", 0))
+        port = reserved.getsockname()[1]
+        options = ("-F", 100, "--interval", "200ms", "--otlp", f"http://127.0.0.1:{port}")
+        with (
+            start_collector(tmp_path, port, sink) as collector,
+            start_java(any_jdk, "Spin") as jvm,
+            Daemon(store, "-p", jvm.pid, *options) as daemon,
+        ):
+            sample = wait_until(hot, "a Java stack")[0]
+            daemon.stop()
+
+    assert sample["frames"][0]["name"] == "Spin.main"
+    leaf = sample["frames"][-1]
+    assert (leaf["file"], leaf["type"], leaf["line"] > 0) == ("Spin.java", "jvm", True)
+    assert sample["kinds"] == ["samples", "count", "cpu", "nanoseconds"]
+    assert (sample["period"], sample["count"] > 0) == (10**7, True)
+    attributes = sample["attributes"]
+    assert attributes["service.name"] == {"stringValue": "Spin"}
+    assert attributes["host.name"] == {"stringValue": socket.gethostname()}
+    assert attributes["process.pid"] == {"intValue": str(jvm.pid)}
+    assert attributes["thread.name"] == {"stringValue": "main"}

@@ -1,0 +1,71 @@
+"""No process can starve the others."""
+
+import contextlib
+import os
+import shutil
+import struct
+
+import pytest
+from programs import HERE, burner
+from wire import wait_for
+
+from harness import compile_c, start
+from harness.cgroup import in_cgroup
+from harness.daemon import Daemon
+
+GIB = 1 << 30
+SHT_SYMTAB = 2
+
+
+@pytest.fixture
+def daemon(cgroup, store):
+    with Daemon(store, "--cgroup", cgroup, "-F", 199, "--interval", "200ms") as running:
+        yield running
+
+
+def assert_a_newcomer_is_profiled(daemon, cgroup, store):
+    with start([*in_cgroup(cgroup), burner("newcomer")]):
+        whole = ("main", "newcomer")
+        wait_for(store, lambda each: each.stack[-2:] == whole, "the newcomer's stacks", least=10)
+    assert daemon.metric("process_resident_memory_bytes") < 120 << 20
+
+
+def hostile(cgroup, *args):
+    # With an environment this long, its last page holds nothing that the program needs.
+    command = ["unshare", "--mount", "env", f"PADDING={'x' * 20000}"]
+    return start(
+        [
+            *(in_cgroup(cgroup) if cgroup else ()),
+            *command,
+            compile_c(HERE / "hostile.c", "-w"),
+            *args,
+        ]
+    )
+
+
+def test_a_huge_binary(daemon, cgroup, store, tmp_path):
+    huge = shutil.copy(burner(), tmp_path / "huge")
+    with huge.open("r+b") as file:
+        image = file.read()
+        (table,), (count,) = struct.unpack_from("Q", image, 40), struct.unpack_from("H", image, 60)
+        for header in range(table, table + 64 * count, 64):
+            if struct.unpack_from("I", image, header + 4) == (SHT_SYMTAB,):
+                file.seek(header + 32)
+                file.write(struct.pack("Q", 3 * GIB))
+    os.truncate(huge, 4 * GIB)
+    with start([*in_cgroup(cgroup), huge]):
+        wait_for(store, lambda each: each.labels["process"] == "huge", "its own samples")
+        assert_a_newcomer_is_profiled(daemon, cgroup, store)
+
+
+def test_endless_mappings(daemon, cgroup, store):
+    with hostile(cgroup, "mappings"):
+        wait_for(store, lambda each: each.labels["process"] == "hostile", "its own samples", 100)
+        assert_a_newcomer_is_profiled(daemon, cgroup, store)
+
+
+def test_hanging_file_systems(daemon, cgroup, store, tmp_path):
+    with contextlib.ExitStack() as stack:
+        for _ in range(3):
+            stack.enter_context(hostile(cgroup, "files", tmp_path)).expect("ignored a request")
+        assert_a_newcomer_is_profiled(daemon, cgroup, store)

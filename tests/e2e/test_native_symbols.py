@@ -5,6 +5,7 @@ import re
 import shutil
 import socket
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -14,10 +15,12 @@ from harness import (
     Folded,
     compile_c,
     incomplete_reason,
+    java_command,
     need,
     need_program,
     need_root,
     profile,
+    profile_until,
     start,
     wait_until,
 )
@@ -205,6 +208,24 @@ def test_a_library_that_has_left_the_disk(tmp_path, replacement):
         assert_mostly(sample("-p", target.pid, *QUICK)[0], NAMED)
 
 
+def test_a_jvm_whose_libjvm_was_stripped_and_then_replaced(tmp_path, any_jdk):
+    # The launcher and the JVM find their home by their own real paths; the rest may be links.
+    home = tmp_path / "jdk"
+    run_tool("cp", "-rs", any_jdk.home.resolve(), home)
+    libjvm = next(home.glob("**/server/libjvm.so"))
+    for link in [home / "bin/java", *home.glob("**/libjli.so"), libjvm]:
+        original = link.resolve()
+        link.unlink()
+        shutil.copy(original, link)
+    run_tool("strip", libjvm)
+    with start([home / "bin/java", *java_command(any_jdk, "Spin")[1:]]) as jvm:
+        libjvm.unlink()
+        shutil.copy(chain(), libjvm)
+        assert f"{libjvm} (deleted)" in Path(f"/proc/{jvm.pid}/maps").read_text()
+        stacks = profile_until(lambda s: s.matching("Spin").total() > 30, "-p", jvm.pid, *QUICK)
+    assert stacks.share(incomplete_reason) < 0.1, stacks.describe()
+
+
 @pytest.mark.sanitize
 def test_libraries_opened_in_turn_at_one_address():
     first, second = chain(), chain("-DSPIN=second")
@@ -214,17 +235,32 @@ def test_libraries_opened_in_turn_at_one_address():
     assert 0.15 < named.share(lambda stack: "second" in stack) < 0.85
 
 
-@pytest.mark.parametrize("overlay", [False, True], ids=["plain", "overlayfs"])
-def test_processes_that_are_gone_before_their_samples_are_walked(tmp_path, overlay):
+@pytest.mark.parametrize(("compiler", "overlay"), [("gcc", False), ("musl-gcc", True)])
+def test_processes_that_are_gone_before_their_samples_are_walked(tmp_path, compiler, overlay):
     for folder in ["lower", "upper", "merged"]:
         (tmp_path / folder).mkdir()
-    for file in [host(), chain()]:
+    for file in [host(compiler), chain(compiler=compiler)]:
         shutil.copy(file, tmp_path / "lower")
     script = "for i in $(seq 20); do ./library_host 2 ./libchain.so; done"
     mount = "mount -t overlay overlay -o lowerdir=upper:lower merged && cd merged"
     command = ["unshare", "--mount", "sh", "-c", f"{mount if overlay else 'cd lower'} && {script}"]
     stacks, _ = sample("-F", 999, "--", *command, cwd=tmp_path)
     assert_mostly(stacks.matching(r";run|libchain"), "_start;.*;main;use;run;outer;spin")
+
+
+def test_endless_mappings_leave_the_other_process_whole():
+    script = (
+        "import mmap\n"
+        "kept = [mmap.mmap(-1, 4096, prot=mmap.PROT_EXEC) for _ in range(20000)]\n"
+        "print('ready', flush=True)\n"
+        "while True: mmap.mmap(-1, 4096, prot=mmap.PROT_EXEC)"
+    )
+    with start([sys.executable, "-c", script]) as hog, start([host(), chain()]) as target:
+        pids = f"{hog.pid},{target.pid}"
+        stacks = profile_until(
+            lambda s: s.matching("library_host").total() > 30, "-p", pids, *QUICK
+        )
+    assert_mostly(stacks.matching("library_host"), r"\];_start;.*;run;outer;spin")
 
 
 def test_a_library_with_a_damaged_header_ends_only_its_own_walks(tmp_path):

@@ -1,9 +1,12 @@
 #include "unit.h"
 
+#include <bpf/bpf.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "native/demangle.h"
 #include "native/kallsyms.h"
+#include "native/kernel_symbols.h"
 
 static void symbols_become_frame_names(unused_state)
 {
@@ -102,12 +105,45 @@ static void hidden_kernel_addresses_name_nothing(unused_state)
 	kallsyms_free(symbols);
 }
 
+static void a_bpf_program_gets_its_name(unused_state)
+{
+	if (geteuid())
+		skip(); /* loading BPF takes root */
+
+	const struct bpf_insn code[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
+					 { .code = BPF_JMP | BPF_EXIT } };
+	struct frames *frames = frames_new();
+	uint64_t address = 0;
+	struct bpf_prog_info info = { .nr_jited_ksyms = 1, .jited_ksyms = (uintptr_t)&address };
+	uint32_t size = sizeof(info);
+	const char *name = "";
+
+	cleanup(closep) int fd = bpf_prog_load(BPF_PROG_TYPE_SOCKET_FILTER, "latecomer", "GPL",
+					       code, ARRAY_SIZE(code), NULL);
+
+	assert_int_equal(bpf_obj_get_info_by_fd(fd, &info, &size), 0);
+
+	/* Asked before its first load has ended, it must not remember that it knew nothing. */
+	struct kernel_symbols *symbols = kernel_symbols_new();
+
+	for (int tries = 0; tries < 6000 && !text_ends_with(name, "_latecomer"); tries++) {
+		frame_id frame = kernel_symbols_frame(symbols, frames, address, false);
+
+		name = frames_string(frames, frames_get(frames, frame).name);
+		usleep(10000);
+	}
+	assert_true(text_ends_with(name, "_latecomer"));
+	kernel_symbols_free(symbols);
+	frames_free(frames);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(symbols_become_frame_names),
 		cmocka_unit_test(a_name_that_explodes_is_cut),
 		cmocka_unit_test(kernel_names_stop_where_their_code_does),
+		cmocka_unit_test(a_bpf_program_gets_its_name),
 		cmocka_unit_test(hidden_kernel_addresses_name_nothing),
 	};
 

@@ -75,6 +75,19 @@ static void a_replaced_mapping_drops_its_sites(unused_state)
 	assert_string_equal(name_at(&view, view.space, (uintptr_t)view_clear), "[other.so]");
 }
 
+static void sites_follow_a_new_generation_of_frames(unused_state)
+{
+	cleanup(view_clear) struct view view = view_self(&(struct native_options){ 0 });
+	struct frames *old = view.frames;
+
+	name_at(&view, view.space, (uintptr_t)view_clear);
+	view.frames = frames_new();
+	native_space_use_frames(view.space, view.frames);
+	frames_free(old);
+	assert_string_equal(name_at(&view, view.space, (uintptr_t)getpid), "getpid");
+	assert_string_equal(name_at(&view, view.space, (uintptr_t)view_clear), "view_clear");
+}
+
 static void files_are_shared_and_then_evicted(unused_state)
 {
 	cleanup(view_clear) struct view view =
@@ -95,8 +108,8 @@ static void files_are_shared_and_then_evicted(unused_state)
 }
 
 static size_t read_nothing(struct memory *memory __attribute__((unused)),
-			   uint64_t address __attribute__((unused)), void *out __attribute__((unused)),
-			   size_t size __attribute__((unused)))
+			   uint64_t address __attribute__((unused)),
+			   void *out __attribute__((unused)), size_t size __attribute__((unused)))
 {
 	return 0;
 }
@@ -161,6 +174,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(names_and_symbols_are_found),
 		cmocka_unit_test(a_replaced_mapping_drops_its_sites),
+		cmocka_unit_test(sites_follow_a_new_generation_of_frames),
 		cmocka_unit_test(files_are_shared_and_then_evicted),
 		cmocka_unit_test(a_file_may_be_truncated_once_loaded),
 		cmocka_unit_test(cfi_that_would_take_gigabytes_is_cut_off),

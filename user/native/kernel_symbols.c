@@ -5,6 +5,7 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "native/demangle.h"
 #include "native/kallsyms.h"
 #include "native/pool.h"
@@ -23,7 +24,7 @@ struct kernel_symbols {
 	struct pool *pool;
 	struct kallsyms *_Atomic fresh; /* loaded, but not yet in use */
 	struct kallsyms *current;
-	uint64_t next_load, pause;
+	uint64_t last_load, next_load, pause;
 	struct table frames; /* by address */
 };
 
@@ -52,6 +53,7 @@ static void load_if_due(struct kernel_symbols *symbols)
 
 	if (symbols->holders > 1 || now < symbols->next_load)
 		return;
+	symbols->last_load = now;
 	symbols->next_load = now + symbols->pause;
 	symbols->pause = MIN(symbols->pause * 2, LONGEST_PAUSE_NS);
 	symbols->holders++;
@@ -100,6 +102,13 @@ bool kernel_symbols_ready(struct kernel_symbols *symbols, uint64_t timeout_ns)
 	return symbols->current;
 }
 
+/* A BPF program's address goes to another once it is unloaded. */
+static bool may_be_stale(const struct kernel_symbols *symbols, const char *symbol)
+{
+	return text_starts_with(symbol, "bpf_prog_") &&
+	       monotonic_ns() - symbols->last_load > LONGEST_PAUSE_NS;
+}
+
 frame_id kernel_symbols_frame(struct kernel_symbols *symbols, struct frames *frames,
 			      uint64_t address, bool is_return_address)
 {
@@ -124,7 +133,7 @@ frame_id kernel_symbols_frame(struct kernel_symbols *symbols, struct frames *fra
 		kernel_symbols_forget_frames(symbols);
 	if (symbol)
 		table_insert(&symbols->frames, address)->value = frame;
-	else
+	if (!symbol || may_be_stale(symbols, symbol))
 		load_if_due(symbols);
 	return frame;
 }

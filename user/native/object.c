@@ -6,6 +6,9 @@
 #include "native/x86_64_code.h"
 
 #define MAX_CODE_SEGMENTS 64
+#define MAX_COPIED_CODE (2 * MIB)
+/* Compiled code is about ten times the size of its CFI. */
+#define SCANT_CFI_RATIO 100
 
 /* Returns the lowest address that the file loads. */
 static uint64_t read_segments(struct object *object, Elf *elf)
@@ -21,7 +24,7 @@ static uint64_t read_segments(struct object *object, Elf *elf)
 		if ((segment->p_flags & PF_X) && object->code.count < MAX_CODE_SEGMENTS)
 			vec_push(&object->code,
 				 (struct code_segment){ segment->p_offset, segment->p_filesz,
-							segment->p_vaddr });
+							segment->p_vaddr, NULL });
 	}
 	return lowest;
 }
@@ -43,6 +46,24 @@ static void find_entry(struct object *object, Elf *elf)
 	if (!object->entry_size && symbols_find(object->symbols, header.e_entry, &function) &&
 	    function.start == header.e_entry && (is_program || !strcmp(function.name, "_start")))
 		object->entry_size = function.size;
+}
+
+/* Code with no CFI has to be read to be stepped, and a short-lived process is gone by then. */
+static void copy_code_without_cfi(struct object *object, Elf *elf)
+{
+	size_t cfi_size = cfi_memory(object->eh_frame) + cfi_memory(object->debug_frame);
+	size_t room = MAX_COPIED_CODE;
+
+	vec_for_each(segment, &object->code) {
+		if (segment->size > room || segment->size / SCANT_CFI_RATIO < cfi_size)
+			continue;
+
+		const Elf_Data *code =
+			elf_file_chunk(elf, segment->offset, segment->size, ELF_T_BYTE);
+
+		segment->bytes = code ? xmemdup(code->d_buf, segment->size) : NULL;
+		room -= segment->size;
+	}
 }
 
 static struct lines *load_lines(const struct debug_query *query, Elf *elf)
@@ -103,6 +124,7 @@ struct object *object_load(const struct object_source *source)
 	add_debug_information(object, source);
 	symbols_sort(object->symbols);
 	find_entry(object, elf);
+	copy_code_without_cfi(object, elf);
 	return object;
 }
 
@@ -110,6 +132,8 @@ void object_free(struct object *object)
 {
 	if (!object)
 		return;
+	vec_for_each(segment, &object->code)
+		free(segment->bytes);
 	vec_free(&object->code);
 	symbols_free(object->symbols);
 	cfi_free(object->eh_frame);
@@ -122,21 +146,43 @@ size_t object_memory(const struct object *object)
 {
 	if (!object)
 		return 0;
-	return sizeof(*object) + symbols_memory(object->symbols) + cfi_memory(object->eh_frame) +
-	       cfi_memory(object->debug_frame) + lines_memory(object->lines);
+
+	size_t code = 0;
+
+	for (size_t i = 0; i < object->code.count; i++)
+		code += object->code.items[i].bytes ? object->code.items[i].size : 0;
+	return sizeof(*object) + code + symbols_memory(object->symbols) +
+	       cfi_memory(object->eh_frame) + cfi_memory(object->debug_frame) +
+	       lines_memory(object->lines);
+}
+
+static const struct code_segment *find_segment(const struct object *object, uint64_t offset)
+{
+	for (size_t i = 0; i < object->code.count; i++)
+		if (offset - object->code.items[i].offset < object->code.items[i].size)
+			return &object->code.items[i];
+	return NULL;
 }
 
 bool object_address(const struct object *object, uint64_t offset, uint64_t *out)
 {
-	for (size_t i = 0; i < object->code.count; i++) {
-		const struct code_segment *segment = &object->code.items[i];
+	const struct code_segment *segment = find_segment(object, offset);
 
-		if (offset - segment->offset < segment->size) {
-			*out = segment->address + (offset - segment->offset);
-			return true;
-		}
-	}
-	return false;
+	if (segment)
+		*out = segment->address + (offset - segment->offset);
+	return segment;
+}
+
+size_t object_read_code(const struct object *object, uint64_t offset, void *out, size_t size)
+{
+	const struct code_segment *segment = find_segment(object, offset);
+
+	if (!segment || !segment->bytes)
+		return 0;
+	offset -= segment->offset;
+	size = MIN(size, segment->size - offset);
+	memcpy(out, (const char *)segment->bytes + offset, size);
+	return size;
 }
 
 struct step_rule object_rule(struct object *object, uint64_t address)

@@ -14,6 +14,7 @@
 struct code_segment {
 	uint64_t offset, size; /* in the file */
 	uint64_t address; /* at link time */
+	void *bytes; /* a copy if the file has little CFI, else NULL */
 };
 
 struct object {
@@ -41,6 +42,9 @@ size_t object_memory(const struct object *object); /* accepts NULL */
 
 /* The link-time address of the code at @offset in the file. */
 must_check bool object_address(const struct object *object, uint64_t offset, uint64_t *out);
+
+/* Reads from the copy of the code, if there is one. Returns how many bytes it had. */
+size_t object_read_code(const struct object *object, uint64_t offset, void *out, size_t size);
 
 /* The rule at a link-time address: RULE_MISSING if the file does not tell. */
 struct step_rule object_rule(struct object *object, uint64_t address);

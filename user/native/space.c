@@ -26,6 +26,7 @@ struct native_space {
 	struct native_files *files;
 	struct process *process;
 	struct frames *frames;
+	struct memory code;
 	uint64_t id;
 	struct table bindings; /* by the start of the mapping */
 	size_t file_memory;
@@ -33,6 +34,21 @@ struct native_space {
 	struct site *uncached_site;
 	uint64_t mappings_version, files_version; /* that the caches go by */
 };
+
+static size_t read_code(struct memory *code, uint64_t address, void *out, size_t size)
+{
+	const struct native_space *space = container_of(code, struct native_space, code);
+	const struct mapping *mapping = process_find_mapping(space->process, address);
+	const struct binding *binding =
+		mapping ? table_get(&space->bindings, mapping->start | 1) : NULL;
+	struct object *object;
+	size_t copied = 0;
+
+	if (binding && binding->use && file_use_ready(binding->use, &object) && object)
+		copied = object_read_code(object, address - mapping->start + mapping->offset, out,
+					  size);
+	return copied ?: memory_read_some(process_memory(space->process), address, out, size);
+}
 
 struct native_space *native_space_new(struct native_files *files, struct process *process,
 				      struct frames *frames)
@@ -43,6 +59,7 @@ struct native_space *native_space_new(struct native_files *files, struct process
 	space->files = files;
 	space->process = process;
 	space->frames = frames;
+	space->code.read = read_code;
 	space->id = ++totals->spaces_made;
 	totals->spaces++;
 	return space;
@@ -52,6 +69,12 @@ static void drop_sites(struct native_space *space)
 {
 	native_files_totals(space->files)->sites -= space->sites.count;
 	table_clear(&space->sites, free);
+}
+
+void native_space_use_frames(struct native_space *space, struct frames *frames)
+{
+	drop_sites(space);
+	space->frames = frames;
 }
 
 static void free_binding(void *pointer)
@@ -287,9 +310,9 @@ struct site *native_space_site(struct native_space *space, uint64_t pc, bool at_
 	return site ? site : add_site(space, pc, at_return);
 }
 
-struct memory *native_space_memory(const struct native_space *space)
+struct memory *native_space_memory(struct native_space *space)
 {
-	return process_memory(space->process);
+	return &space->code;
 }
 
 bool native_space_is_code(const struct native_space *space, uint64_t address)

@@ -28,6 +28,9 @@ struct native_space *native_space_new(struct native_files *files, struct process
 				      struct frames *frames);
 void native_space_free(struct native_space *space); /* accepts NULL */
 
+/* Moves on to another generation of frames, and keeps the files. */
+void native_space_use_frames(struct native_space *space, struct frames *frames);
+
 /* Starts to load the file of @mapping, if it has not been. Returns whether the load has ended. */
 bool native_space_load(struct native_space *space, const struct mapping *mapping);
 
@@ -47,5 +50,5 @@ struct site *native_space_site(struct native_space *space, uint64_t pc, bool at_
 /* Whether @address is in an executable mapping. Loads nothing. */
 bool native_space_is_code(const struct native_space *space, uint64_t address);
 
-/* The process's memory, for the code that has no CFI. */
-struct memory *native_space_memory(const struct native_space *space);
+/* For reading code that has no CFI: the process's memory, or a copy from the file. Borrowed. */
+struct memory *native_space_memory(struct native_space *space);

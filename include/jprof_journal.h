@@ -53,8 +53,8 @@ enum journal_kind {
 /* Followed by its PCs, scopes, methods and strings, in that order. */
 struct journal_code {
 	uint64_t begin;
-	uint64_t
-		blob; /* HotSpot's CodeBlob; 0 if unknown, and then so is all from @compile_id on */
+	uint64_t blob; /* HotSpot's CodeBlob; 0 if unknown, and so is all from @compile_id to the
+			  lines */
 	uint32_t size;
 	uint32_t kind;
 	uint32_t pc_count, scope_count, method_count;
@@ -72,7 +72,9 @@ struct journal_code {
 	int32_t exception_handler;
 	int32_t deopt_handler;
 	int32_t deopt_mh_handler;
-	int32_t unused;
+	uint32_t safepoint_count; /* if there are no more PCs than this, they tell only of calls */
+	uint32_t entry_line; /* the method's first line, or 0 */
+	uint32_t only_line; /* the same if it has no other, or 0 */
 };
 
 /* In order of offset. Describes the code that ends at @offset. */

@@ -15,7 +15,7 @@ from .process import Process, java_command, start
 WRITER = BUILD / "libjprof-perfmap.so"
 HEADER = struct.Struct("<8sIIQQ")
 RECORD = struct.Struct("<QIIQQ")
-CODE = struct.Struct("<QQ6I12i")
+CODE = struct.Struct("<QQ6I11i3I")
 LOAD, UNLOAD = 1, 2
 
 

@@ -14,13 +14,14 @@ static struct resident *self;
 
 static inline int fixture_set_up(unused_state)
 {
+	cleanup(process_freep) struct process *process = NULL;
 	struct error err;
 
-	if (!mkdtemp(scratch))
+	if (!mkdtemp(scratch) || process_open(getpid(), &process, &err) < 0)
 		return -1;
 	map_path = xasprintf("%s/map", scratch);
 	other_path = xasprintf("%s/other", scratch);
-	return resident_open(getpid(), &self, &err);
+	return resident_open(process, &self, &err);
 }
 
 static inline int fixture_tear_down(unused_state)

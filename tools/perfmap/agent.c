@@ -77,9 +77,11 @@ static int create_environment(JavaVM *vm)
 		.DynamicCodeGenerated = on_stub,
 	};
 	jvmtiEnv *jvmti;
+	jint status = (*vm)->GetEnv(vm, (void **)&jvmti, JVMTI_VERSION_1_0);
 
-	if ((*vm)->GetEnv(vm, (void **)&jvmti, JVMTI_VERSION_1_0) != JNI_OK)
-		return ENOTSUP;
+	/* Between start-up and the live phase nothing can be had yet. */
+	if (status != JNI_OK)
+		return status == JNI_EDETACHED ? EAGAIN : ENOTSUP;
 	jvmtiError error = (*jvmti)->AddCapabilities(jvmti, &capabilities);
 
 	if (!error)
@@ -106,9 +108,12 @@ static int start(JavaVM *vm, const char *option_text)
 
 	if (failure == EBUSY)
 		complain("another copy of this library is writing the map already");
-	if (!failure && !environment)
-		failure = create_environment(vm);
-	if (!failure)
+	if (failure)
+		return failure;
+	failure = environment ? 0 : create_environment(vm);
+	if (failure)
+		output_close();
+	else
 		set_events(environment, JVMTI_ENABLE);
 	return failure;
 }

@@ -15,6 +15,7 @@ static struct {
 	struct vm_field memory, segment_map, segment_shift, low, high, block_used;
 	struct vm_field code_begin, code_offset;
 	struct vm_field code_end, data_offset;
+	struct vm_field oop_maps, oop_map_count;
 	struct vm_field frame_size, frame_complete;
 	struct vm_field compile_id, tier, entry_bci, osr_entry, orig_pc, stubs, exception;
 	struct vm_field verified_entry, verified_entry_offset;
@@ -61,6 +62,13 @@ static struct vm_field blob_field(void *library, const char *name, const char *o
 
 static bool learn_blobs(void *library)
 {
+	static const char *const blob[] = { "CodeBlob", NULL };
+	static const char *const maps[] = { "ImmutableOopMapSet", "OopMapSet", NULL };
+
+	layout.oop_maps = vmstructs_field(library, blob, "_oop_maps");
+	layout.oop_map_count = vmstructs_field(library, maps, "_count");
+	if (!layout.oop_map_count.exists)
+		layout.oop_map_count = vmstructs_field(library, maps, "_om_count");
 	layout.nmethod_size = vmstructs_size(library, "nmethod");
 	layout.code_begin = blob_field(library, "_code_begin", NULL);
 	layout.code_offset = blob_field(library, "_code_offset", NULL);
@@ -174,6 +182,10 @@ static int32_t offset_in(const struct journal_code *code, uint64_t address)
 
 static void describe_nmethod(uint64_t blob, struct journal_code *code)
 {
+	uint64_t oop_maps = layout.oop_maps.exists ? word_at(blob + layout.oop_maps.where) : 0;
+
+	if (oop_maps && layout.oop_map_count.exists)
+		code->safepoint_count = vm_read(oop_maps + layout.oop_map_count.where, sizeof(int));
 	code->compile_id = (int32_t)field_of(blob, layout.compile_id);
 	/* One byte: some JDKs list the type as wider than the field is. */
 	code->tier = (int32_t)vm_read(blob + layout.tier.where, 1);

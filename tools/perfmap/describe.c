@@ -95,6 +95,15 @@ static uint16_t line_at(const struct line_table *table, jint bci)
 	return best ? best->line_number : 0;
 }
 
+static uint16_t only_line(const struct line_table *table)
+{
+	for (jint i = 1; i < table->count; i++) {
+		if (table->entries[i].line_number != table->entries[0].line_number)
+			return 0;
+	}
+	return table->count ? table->entries[0].line_number : 0;
+}
+
 /* Returns the scope's number, or 0 on failure. */
 static uint32_t add_scope(struct builder *builder, uint32_t caller, jmethodID method, jint bci)
 {
@@ -214,8 +223,13 @@ bool describe_method(jvmtiEnv *jvmti, jmethodID method, const void *address, jin
 	cleanup(builder_free) struct builder builder = { .jvmti = jvmti };
 
 	builder_start(&builder, JOURNAL_METHOD, address, size);
-	return add_method(&builder, method) && add_pcs(&builder, compile_info) &&
-	       builder_finish(&builder, record);
+	const struct line_table *lines = add_method(&builder, method);
+
+	if (!lines)
+		return false;
+	builder.code.entry_line = line_at(lines, 0);
+	builder.code.only_line = only_line(lines);
+	return add_pcs(&builder, compile_info) && builder_finish(&builder, record);
 }
 
 bool describe_stub(const char *name, const void *address, jint size, struct buffer *record)

@@ -195,6 +195,7 @@ static void close_output(void)
 	for (int file = 0; file < FILE_COUNT; file++)
 		file_close(&output.files[file]);
 	output.open = false;
+	cookie = 0; /* so that nobody takes the writer to be at work */
 }
 
 static bool needs_compaction(uint64_t now)
@@ -277,6 +278,14 @@ int output_open(const struct options *options)
 
 	pthread_mutex_unlock(&lock);
 	return failure;
+}
+
+void output_close(void)
+{
+	pthread_mutex_lock(&lock);
+	if (output.open)
+		close_output();
+	pthread_mutex_unlock(&lock);
 }
 
 bool output_is_open(void)

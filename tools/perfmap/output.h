@@ -9,6 +9,7 @@
 
 /* Creates both files, unless they are open. Returns 0 or an errno value; see file_check_place(). */
 int output_open(const struct options *options);
+void output_close(void);
 /* False before that, and once the files have passed to another writer or can no longer be had. */
 bool output_is_open(void);
 

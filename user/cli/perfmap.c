@@ -6,7 +6,9 @@
 #include "cli/command.h"
 #include "cli/target_options.h"
 #include "cli/usage.h"
+#include "codemap/snapshot.h"
 #include "codemap/writer.h"
+#include "hotspot/libjvm.h"
 
 enum {
 	OPTION_ONCE = 256,
@@ -22,6 +24,7 @@ struct arguments {
 
 static const struct argp_option options[] = {
 	{ "pid", 'p', "PID", 0, "The JVM: its pid, or a name that matches only it", 0 },
+	{ "once", OPTION_ONCE, NULL, 0, "Write the map once, from outside; load nothing", 0 },
 	{ "inlined", OPTION_INLINED, NULL, 0, "Name inlined methods too, as outer->inner", 0 },
 	{ "timeout", OPTION_TIMEOUT, "TIME", 0, "How long to wait for the JVM (default 10s)", 0 },
 	{ 0 },
@@ -37,6 +40,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 			usage_error("perfmap takes one JVM; run it once for each");
 		arguments->process = value;
 		return 0;
+	case OPTION_ONCE:
+		arguments->once = true;
+		return 0;
 	case OPTION_INLINED:
 		arguments->inlined = true;
 		return 0;
@@ -48,19 +54,52 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	case ARGP_KEY_END:
 		if (!arguments->process)
 			usage_error("name a JVM with -p PID; jprof list shows them");
+		if (arguments->once && arguments->inlined)
+			usage_error("--inlined needs the writer, so leave out --once");
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}
 }
 
-static int load_writer(const struct arguments *arguments, struct process *process,
-		       const struct resident *jvm, struct error *err)
+static int load_writer(const struct arguments *arguments, const struct resident *jvm,
+		       struct error *err)
 {
-	cleanup(journal_freep) struct journal *journal = NULL;
 	struct writer_request request = { .options = arguments->inlined ? "inlined" : "",
 					  .deadline = monotonic_ns() + arguments->timeout,
 					  .cancel_fd = -1 };
+	int rc = writer_load(jvm, &request, err);
+
+	if (rc == 0)
+		log_info("JVM %d keeps its perf map up to date from now on", jvm->pid);
+	return rc;
+}
+
+static int write_once(const struct resident *target, struct error *err)
+{
+	cleanup(libjvm_freep) struct libjvm *library = NULL;
+	cleanup(jvm_freep) struct jvm *jvm = NULL;
+	size_t lines;
+	int rc = libjvm_open(target->pid, &library, err);
+
+	if (rc < 0)
+		return rc;
+	rc = jvm_open(process_memory(library->process), &library->symbols, &jvm, err);
+	if (rc < 0)
+		return error_wrap(err, rc, "cannot read JVM %d", target->pid);
+	cleanup(freep) char *text = snapshot_perf_map(jvm, &lines);
+	cleanup(freep) char *path = writer_perf_map_path(target);
+
+	rc = map_file_write(target, path, text, strlen(text), err);
+	if (rc == 0)
+		log_info("mapped the %zu pieces of code that JVM %d has now", lines, target->pid);
+	return rc;
+}
+
+static int provide_map(const struct arguments *arguments, struct process *process,
+		       const struct resident *jvm, struct error *err)
+{
+	cleanup(journal_freep) struct journal *journal = NULL;
 	int rc = writer_open_journal(jvm, process_memory(process), &journal, err);
 
 	if (rc == 0)
@@ -68,10 +107,7 @@ static int load_writer(const struct arguments *arguments, struct process *proces
 			 jvm->pid);
 	if (rc != -ENOENT)
 		return rc;
-	rc = writer_load(jvm, &request, err);
-	if (rc == 0)
-		log_info("JVM %d keeps its perf map up to date from now on", jvm->pid);
-	return rc;
+	return arguments->once ? write_once(jvm, err) : load_writer(arguments, jvm, err);
 }
 
 /* The map's path as we see it: alone on stdout, for scripts. */
@@ -96,9 +132,9 @@ static int give_map(const struct arguments *arguments, struct error *err)
 	if (rc == 0)
 		rc = process_open(pid, &process, err);
 	if (rc == 0)
-		rc = resident_open(pid, &jvm, err);
+		rc = resident_open(process, &jvm, err);
 	if (rc == 0)
-		rc = load_writer(arguments, process, jvm, err);
+		rc = provide_map(arguments, process, jvm, err);
 	if (rc == 0)
 		print_path(jvm);
 	return rc;

@@ -7,7 +7,7 @@
 #include "codemap/writer_image.h"
 #include "hotspot/attach.h"
 
-#define RETRY_INTERVAL_MS 20
+#define RETRY_INTERVAL_MS 50
 
 char *writer_journal_path(const struct resident *process)
 {
@@ -64,12 +64,23 @@ static int explain_result(pid_t pid, int result, struct error *err)
 			 "the writer could not start in JVM %d: %m", pid);
 }
 
-static int try_load(const struct resident *jvm, const struct writer_request *request,
-		    struct error *err)
+/* A JVM that is starting gets until the deadline. */
+static bool worth_another_try(int rc, const struct writer_request *request)
+{
+	struct pollfd cancel = { .fd = request->cancel_fd, .events = POLLIN };
+
+	return rc == -EAGAIN && monotonic_ns() < request->deadline &&
+	       poll(&cancel, 1, RETRY_INTERVAL_MS) <= 0;
+}
+
+int writer_load(const struct resident *jvm, const struct writer_request *request, struct error *err)
 {
 	cleanup(writer_image_freep) struct writer_image *image = NULL;
-	int result, rc = attach_check(jvm, err);
+	int rc, result;
 
+	do
+		rc = attach_check(jvm, err);
+	while (worth_another_try(rc, request));
 	if (rc == 0)
 		rc = check_places(jvm, err);
 	if (rc == 0)
@@ -79,18 +90,10 @@ static int try_load(const struct resident *jvm, const struct writer_request *req
 	struct attach_request attach = { writer_image_path(image), request->options,
 					 request->deadline, request->cancel_fd };
 
-	rc = attach_load_agent(jvm, &attach, &result, err);
-	return rc < 0 ? rc : explain_result(jvm->pid, result, err);
-}
-
-int writer_load(const struct resident *jvm, const struct writer_request *request, struct error *err)
-{
-	struct pollfd cancel = { .fd = request->cancel_fd, .events = POLLIN };
-	int rc;
-
-	do
-		rc = try_load(jvm, request, err);
-	while (rc == -EAGAIN && monotonic_ns() < request->deadline &&
-	       poll(&cancel, 1, RETRY_INTERVAL_MS) <= 0);
+	do {
+		rc = attach_load_agent(jvm, &attach, &result, err);
+		if (rc == 0)
+			rc = explain_result(jvm->pid, result, err);
+	} while (worth_another_try(rc, request));
 	return rc;
 }

@@ -13,7 +13,6 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 #include "base/text.h"
-#include "target/jvm_list.h"
 
 #define ATTACH_FOLDER "/tmp"
 #define POLL_INTERVAL_MS 10
@@ -114,11 +113,11 @@ static int wait_a_moment(const struct attach *attach, int fd, struct error *err)
 static int start_listener(struct attach *attach, struct error *err)
 {
 	const struct resident *jvm = attach->jvm;
-	struct process_status status;
+	cleanup(closep) int handle = resident_open_proc(jvm, ".");
 
-	if (!resident_status(jvm, &status))
+	if (handle < 0)
 		return error_set(err, -ESRCH, "JVM %d has exited", jvm->pid);
-	if (!(status.caught_signals & (1ULL << (SIGQUIT - 1))))
+	if (!attach_handles_sigquit(jvm))
 		return error_set(err, -ENOTSUP,
 				 "JVM %d has no attach socket and does not handle SIGQUIT (-Xrs?), "
 				 "so asking for one would kill it; restart it with -agentpath",
@@ -128,7 +127,7 @@ static int start_listener(struct attach *attach, struct error *err)
 	if (rc < 0)
 		return error_set(err, rc, "cannot create " ATTACH_FOLDER "/%s for JVM %d: %m",
 				 attach->trigger_name, jvm->pid);
-	if (syscall(SYS_pidfd_send_signal, jvm->proc_fd, SIGQUIT, NULL, 0) < 0)
+	if (syscall(SYS_pidfd_send_signal, handle, SIGQUIT, NULL, 0) < 0)
 		return error_set(err, -errno, "cannot signal JVM %d: %m", jvm->pid);
 	return 0;
 }
@@ -224,16 +223,6 @@ static int parse_reply(pid_t pid, char *reply, int *agent_result, struct error *
 	return error_set(err, strstr(text, "live phase") ? -EAGAIN : -ENOEXEC,
 			 "JVM %d did not load the agent: %s", pid,
 			 *text ? text : "it gave no reason");
-}
-
-int attach_check(const struct resident *jvm, struct error *err)
-{
-	struct jvm_entry entry;
-
-	if (!jvm_describe(jvm->pid, &entry))
-		return error_set(err, -ENOEXEC, "process %d is not a HotSpot JVM; see jprof list",
-				 jvm->pid);
-	return 0;
 }
 
 int attach_load_agent(const struct resident *jvm, const struct attach_request *request,

@@ -16,6 +16,8 @@ struct attach_request {
  */
 int attach_check(const struct resident *jvm, struct error *err);
 
+bool attach_handles_sigquit(const struct resident *jvm);
+
 /* Checks, and loads the agent. Sets *@agent_result to what its Agent_OnAttach() returned. */
 int attach_load_agent(const struct resident *jvm, const struct attach_request *request,
 		      int *agent_result, struct error *err);

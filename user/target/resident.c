@@ -12,25 +12,23 @@
 #include "base/small_file.h"
 #include "base/text.h"
 
-int resident_open(pid_t pid, struct resident **out, struct error *err)
+int resident_open(const struct process *process, struct resident **out, struct error *err)
 {
-	cleanup(closep) int proc_fd = proc_open(pid, ".", O_RDONLY | O_DIRECTORY);
+	pid_t pid = process_pid(process);
 	struct process_status status;
 
-	if (proc_fd < 0 || process_read_status(pid, &status) < 0)
-		return error_set(err, -ESRCH, "there is no process %d", pid);
-	struct root *root = root_of_process(pid);
-
-	if (!root)
-		return error_set(err, -errno, "cannot reach the files of process %d: %m", pid);
+	if (process_read_status(pid, &status) < 0)
+		return error_set(err, -ESRCH, "process %d has exited", pid);
+	if (!process_root(process))
+		return error_set(err, -EACCES, "cannot reach the files of process %d", pid);
 	*out = xnew(struct resident);
 	**out = (struct resident){ .pid = pid,
 				   .own_pid = status.inner_pid,
 				   .uid = status.uid,
 				   .gid = status.gid,
-				   .proc_fd = take_fd(proc_fd),
+
 				   .start_ticks = status.start_ticks,
-				   .root = root };
+				   .root = root_hold(process_root(process)) };
 	return 0;
 }
 
@@ -38,7 +36,6 @@ void resident_free(struct resident *resident)
 {
 	if (!resident)
 		return;
-	closep(&resident->proc_fd);
 	root_release(resident->root);
 	free(resident);
 }
@@ -47,6 +44,14 @@ bool resident_status(const struct resident *resident, struct process_status *out
 {
 	return process_read_status(resident->pid, out) == 0 &&
 	       out->start_ticks == resident->start_ticks && out->state != 'Z';
+}
+
+int resident_open_proc(const struct resident *resident, const char *name)
+{
+	cleanup(closep) int fd = proc_open(resident->pid, name, O_RDONLY);
+	struct process_status status;
+
+	return resident_status(resident, &status) ? take_fd(fd) : -ESRCH;
 }
 
 int64_t resident_clock_offset(const struct resident *resident)
@@ -99,9 +104,11 @@ static int become_user(const struct resident *resident)
 
 static int enter_mounts(const struct resident *resident)
 {
-	cleanup(closep) int mounts = openat(resident->proc_fd, "ns/mnt", O_RDONLY | O_CLOEXEC);
+	cleanup(closep) int mounts = resident_open_proc(resident, "ns/mnt");
 
-	return mounts < 0 || unshare(CLONE_FS) < 0 || setns(mounts, CLONE_NEWNS) < 0 ? -errno : 0;
+	if (mounts < 0)
+		return mounts;
+	return unshare(CLONE_FS) < 0 || setns(mounts, CLONE_NEWNS) < 0 ? -errno : 0;
 }
 
 static void *errand_main(void *context)

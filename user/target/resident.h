@@ -7,6 +7,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "target/process.h"
 #include "target/root.h"
 #include "target/status.h"
 
@@ -15,18 +16,20 @@ struct resident {
 	pid_t own_pid; /* in its innermost one */
 	uid_t uid; /* effective, in our user namespace */
 	gid_t gid;
-	int proc_fd; /* its folder in /proc, which never comes to mean another process */
 	uint64_t start_ticks;
 	struct root *root;
 };
 
-/* The caller owns *@out. */
-int resident_open(pid_t pid, struct resident **out, struct error *err);
+/* Shares the root of @process, but does not borrow it. The caller owns *@out. */
+int resident_open(const struct process *process, struct resident **out, struct error *err);
 void resident_free(struct resident *resident); /* accepts NULL */
 DEFINE_CLEANUP(struct resident *, resident_free)
 
 /* Returns false if it has exited. */
 bool resident_status(const struct resident *resident, struct process_status *out);
+
+/* Opens /proc/PID/@name of this very process, never of a later one. The descriptor or -errno. */
+int resident_open_proc(const struct resident *resident, const char *name);
 
 /* What its time namespace adds to CLOCK_MONOTONIC, in nanoseconds. */
 int64_t resident_clock_offset(const struct resident *resident);

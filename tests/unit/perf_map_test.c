@@ -10,9 +10,9 @@ static void put_text(int mode, const char *text)
 
 static const char *name_at(const struct perf_map *map, uint64_t address)
 {
-	const char *name = perf_map_find(map, address);
+	const struct range *line = perf_map_find(map, address);
 
-	return name ? name : "(none)";
+	return line ? line->value : "(none)";
 }
 
 static void lines_as_tools_and_people_write_them(unused_state)

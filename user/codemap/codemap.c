@@ -49,6 +49,8 @@ uint64_t codemap_enter(struct codemap *map, const struct sample *sample)
 		map->generation += !epoch_equal(&epoch, &map->moment.epoch);
 		map->moment.epoch = epoch;
 	}
+	vec_for_each(source, &map->sources)
+		map->generation += (*source)->enter && (*source)->enter(*source, &map->moment);
 	return map->generation;
 }
 

@@ -163,7 +163,7 @@ static bool describe_nmethod(struct live *live, struct live_code *entry,
 	code->stubs = blob->stubs;
 	code->exception_handler = blob->exception_handler;
 	code->deopt_handler = blob->deopt_handler;
-	code->deopt_mh_handler = blob->deopt_mh_handler;
+	code->deopt_mh_handler = blob->deopt_mh_handler < code->begin ? 0 : blob->deopt_mh_handler;
 	code->original_pc_offset = blob->original_pc_offset;
 	return true;
 }
@@ -338,8 +338,13 @@ struct code_source *live_source_new(const struct jvm *jvm, struct methods *metho
 	struct live *live = xnew(struct live);
 
 	*live = (struct live){
-		.source = { covers, find, points_around, point_frames, own_frame, is_still_there,
-			    live_free },
+		.source = { .covers = covers,
+			    .find = find,
+			    .points_around = points_around,
+			    .point_frames = point_frames,
+			    .own_frame = own_frame,
+			    .is_still_there = is_still_there,
+			    .free = live_free },
 		.jvm = jvm,
 		.methods = methods,
 		.stubs = stubs,

@@ -12,7 +12,7 @@ struct perf_map {
 	struct map_file *file;
 	struct range_map ranges; /* of names */
 	size_t bytes;
-	uint64_t skipped;
+	uint64_t changes, skipped;
 
 	uint64_t offset; /* of the first line that is not known to be whole */
 	bool in_long_line;
@@ -26,6 +26,7 @@ static void drop_name(void *context, const struct range *range)
 	struct perf_map *map = context;
 
 	map->bytes -= strlen(range->value) + ENTRY_OVERHEAD;
+	map->changes++;
 	free(range->value);
 }
 
@@ -123,7 +124,7 @@ static bool was_rewritten(const struct perf_map *map)
 static void start_over(struct perf_map *map)
 {
 	range_map_clear(&map->ranges, drop_name, map);
-	*map = (struct perf_map){ .file = map->file };
+	*map = (struct perf_map){ .file = map->file, .changes = map->changes };
 }
 
 void perf_map_update(struct perf_map *map)
@@ -168,16 +169,15 @@ void perf_map_free(struct perf_map *map)
 	free(map);
 }
 
-const char *perf_map_find(const struct perf_map *map, uint64_t address)
+const struct range *perf_map_find(const struct perf_map *map, uint64_t address)
 {
-	const struct range *range = range_map_find(&map->ranges, address);
-
-	return range ? range->value : NULL;
+	return range_map_find(&map->ranges, address);
 }
 
 struct perf_map_counts perf_map_counts(const struct perf_map *map)
 {
-	return (struct perf_map_counts){ map->ranges.count, map->bytes, map->skipped };
+	return (struct perf_map_counts){ map->ranges.count, map->bytes, map->changes,
+					 map->skipped };
 }
 
 const char *perf_map_path(const struct perf_map *map)

@@ -15,6 +15,7 @@ struct perf_map;
 struct perf_map_counts {
 	size_t entries;
 	size_t bytes; /* that they hold */
+	uint64_t changes; /* moves whenever an entry is dropped */
 	uint64_t skipped; /* malformed lines */
 };
 
@@ -26,8 +27,9 @@ DEFINE_CLEANUP(struct perf_map *, perf_map_free)
 /* Reads what was appended, or all again if the file was rewritten or replaced. */
 void perf_map_update(struct perf_map *map);
 
-/* The name, as raw text, borrowed until the next update; NULL if no line covers @address. */
-const char *perf_map_find(const struct perf_map *map, uint64_t address);
+/* The line that covers @address, or NULL. Its value is the raw name. Valid until the next update.
+ */
+const struct range *perf_map_find(const struct perf_map *map, uint64_t address);
 
 struct perf_map_counts perf_map_counts(const struct perf_map *map);
 const char *perf_map_path(const struct perf_map *map);

@@ -63,4 +63,6 @@ struct code_source {
 	/* Whether the bytes at its address are still its own. */
 	bool (*is_still_there)(const struct code *code);
 	void (*free)(struct code_source *source);
+	/* Optional: comes before each sample. Returns true if earlier answers may have changed. */
+	bool (*enter)(struct code_source *source, const struct moment *moment);
 };

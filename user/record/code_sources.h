@@ -2,6 +2,7 @@
 #pragma once
 
 #include "codemap/codemap.h"
+#include "codemap/exports.h"
 #include "hotspot/methods.h"
 #include "hotspot/stubs.h"
 #include "target/process.h"
@@ -10,6 +11,10 @@ struct code_sources_request {
 	const char *choice; /* the value of --code-map; NULL: "auto" */
 	struct process *process;
 	struct frames *frames;
+	/* Set by the first call, and kept for later ones. The caller frees it after the map. */
+	struct exports **exports;
+	bool before_sampling; /* the user has named this process, and we may wait for it */
+	bool is_jvm;
 	/* NULL if the process is no JVM, or one whose layout cannot be read. */
 	const struct jvm *jvm;
 	struct methods *methods;

@@ -1,6 +1,7 @@
 #include "record/subject.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "hotspot/exact_inlining.h"
 #include "record/code_sources.h"
@@ -59,6 +60,7 @@ void subject_free(struct subject *subject)
 		return;
 	walker_free(subject->walker);
 	close_codemap(subject);
+	exports_free(subject->exports);
 	native_space_free(subject->space);
 	jvm_free(subject->jvm);
 	free(subject->early_layout);
@@ -83,6 +85,7 @@ void subject_load_files(struct subject *subject)
 	size_t count;
 	const struct mapping *mappings = process_mappings(subject->process, &count);
 
+	subject->before_sampling = true;
 	for (size_t i = 0; i < count; i++) {
 		if (mappings[i].inode)
 			native_space_load(subject->space, &mappings[i]);
@@ -116,6 +119,9 @@ static int open_codemap(struct subject *subject, struct error *err)
 		.choice = subject->options.code_map,
 		.process = subject->process,
 		.frames = frames,
+		.exports = &subject->exports,
+		.before_sampling = subject->before_sampling,
+		.is_jvm = subject->state == JVM_READY || subject->state == JVM_UNSUPPORTED,
 		.jvm = subject->jvm,
 		.methods = subject->methods,
 		.stubs = subject->stubs,
@@ -135,7 +141,7 @@ static int make_inlining_exact(struct subject *subject, const struct layout *lay
 }
 
 /* The flag can be set long before the JVM can be walked, and must be: compiling starts early. */
-static int open_jvm(struct subject *subject, struct error *err)
+static int open_jvm(struct subject *subject, bool *has_started, struct error *err)
 {
 	const struct jvm_symbols symbols = { find_jvm_symbol, subject };
 	struct memory *memory = process_memory(subject->process);
@@ -147,6 +153,9 @@ static int open_jvm(struct subject *subject, struct error *err)
 	     !interpreter))
 		return -EAGAIN;
 	int rc = layout_read(memory, &symbols, &layout, err);
+	*has_started = rc == -ENOTSUP && layout_has(layout.interpreter_code) &&
+		       memory_read_word(memory, layout.interpreter_code, &interpreter) &&
+		       interpreter;
 	if (rc < 0)
 		return rc;
 	rc = jvm_open_layout(memory, &symbols, &layout, &subject->jvm, err);
@@ -158,7 +167,8 @@ static int open_jvm(struct subject *subject, struct error *err)
 
 static int advance_start(struct subject *subject, struct error *err)
 {
-	int rc = open_jvm(subject, err);
+	bool has_started = false;
+	int rc = open_jvm(subject, &has_started, err);
 	struct error later;
 
 	if (rc == 0) {
@@ -168,19 +178,20 @@ static int advance_start(struct subject *subject, struct error *err)
 			make_inlining_exact(subject, &subject->jvm->layout, rc < 0 ? &later : err);
 		return rc < 0 ? rc : exact;
 	}
-	if (rc == -EAGAIN || monotonic_ns() - subject->libjvm_seen < INITIALISING_NS)
+	if (rc == -EAGAIN)
 		return 0;
-	subject->state = JVM_UNSUPPORTED;
-	open_codemap(subject, &later);
-	const struct error cause = *err;
-	return error_set(
-		err, rc,
-		"cannot read the JVM in process %d: %s; for Java frames, run it with "
-		"-XX:+PreserveFramePointer and write a perf map with `jcmd PID Compiler.perfmap`",
-		process_pid(subject->process), cause.message);
+	if (has_started || monotonic_ns() - subject->libjvm_seen >= INITIALISING_NS) {
+		subject->state = JVM_UNSUPPORTED;
+		log_warning("cannot read the JVM in process %d: %s; Java frames need "
+			    "-XX:+PreserveFramePointer, and --code-map agent or another perf map",
+			    process_pid(subject->process), err->message);
+	} else if (subject->codemap) {
+		return 0;
+	}
+	return open_codemap(subject, err);
 }
 
-int subject_advance(struct subject *subject, struct error *err)
+static int advance(struct subject *subject, struct error *err)
 {
 	if (subject->state == JVM_LOADING) {
 		const struct mapping *libjvm =
@@ -201,6 +212,14 @@ int subject_advance(struct subject *subject, struct error *err)
 		return advance_start(subject, err);
 	jvm_learn(subject->jvm);
 	return 0;
+}
+
+int subject_advance(struct subject *subject, struct error *err)
+{
+	int rc = advance(subject, err);
+
+	subject->before_sampling = false;
+	return rc;
 }
 
 bool subject_is_settled(const struct subject *subject)

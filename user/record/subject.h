@@ -1,6 +1,7 @@
 /* One process image, with all that it takes to walk its stacks. */
 #pragma once
 
+#include "codemap/exports.h"
 #include "target/process.h"
 #include "unwind/walker.h"
 
@@ -25,6 +26,8 @@ struct subject {
 	struct native_space *space;
 	struct walker *walker;
 	struct codemap *codemap; /* NULL until the first subject_advance() */
+	struct exports *exports;
+	bool before_sampling;
 
 	enum jvm_state state;
 	uint64_t libjvm; /* an address in its code */
@@ -45,7 +48,7 @@ DEFINE_CLEANUP(struct subject *, subject_free)
 void subject_add_mapping(struct subject *subject, const struct mapping *mapping);
 /* Reads them all again, when some may have been missed. */
 void subject_refresh_mappings(struct subject *subject);
-/* Starts to load the files of all its mappings. */
+/* Before sampling: starts to load its files, and lets the next subject_advance() wait to attach. */
 void subject_load_files(struct subject *subject);
 
 /*

@@ -48,7 +48,8 @@ static void look_up(struct object *object, struct frames *frames, unsigned int *
 	struct totals found = { 0 };
 
 	for (int i = 0; i < LOOKUPS && object->code.count && object->code.items[0].size; i++) {
-		uint64_t pc = object->code.items[0].offset + rand_r(seed) % object->code.items[0].size;
+		uint64_t pc =
+			object->code.items[0].offset + rand_r(seed) % object->code.items[0].size;
 		cleanup(freep) struct site *site =
 			describe_place(&(struct place){ &mapping, object, pc, i % 2 }, frames);
 

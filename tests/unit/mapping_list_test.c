@@ -51,8 +51,8 @@ static void agrees_with_a_table_of_pages(unused_state)
 		for (uint64_t page = added.start; page < added.end; page++) {
 			uint64_t offset = added.offset + page - added.start;
 
-			changed |= pages[page].inode &&
-				   (pages[page].inode != added.inode || pages[page].offset != offset);
+			changed |= pages[page].inode && (pages[page].inode != added.inode ||
+							 pages[page].offset != offset);
 			pages[page].inode = added.inode;
 			pages[page].offset = offset;
 		}

@@ -162,8 +162,8 @@ static void a_root_gives_only_its_own_regular_files(unused_state)
 		const char *path;
 		int error;
 	} cases[] = {
-		{ "/file", 0 },	      { "/../../file", 0 }, { "/absolute", 0 },
-		{ "/out", -ENOENT },  { "/fifo", -EINVAL }, { "/", -EINVAL },
+		{ "/file", 0 },	     { "/../../file", 0 }, { "/absolute", 0 },
+		{ "/out", -ENOENT }, { "/fifo", -EINVAL }, { "/", -EINVAL },
 	};
 
 	close(openat(fd, "file", O_CREAT | O_WRONLY, 0600));

@@ -48,10 +48,10 @@ static void name_by_mapping(struct description *description, const struct mappin
 }
 
 static void name_by_symbol(struct description *description, const struct function *function,
-			   uint64_t address)
+			   uint64_t address, bool is_go)
 {
 	struct site *site = description->site;
-	enum rule_kind special = go_runtime_rule(function->name);
+	enum rule_kind special = is_go ? go_runtime_rule(function->name) : RULE_MISSING;
 
 	description->frame.name = intern_symbol(description->frames, function->name);
 	if (special != RULE_MISSING)
@@ -99,7 +99,7 @@ static void describe_code(struct description *description, const struct place *p
 	if (site->rule.kind == RULE_SIGNAL)
 		inside = address;
 	if (symbols_find(place->object->symbols, inside, &function))
-		name_by_symbol(description, &function, address);
+		name_by_symbol(description, &function, address, place->object->is_go);
 	add_source_places(description, place->object->lines, inside);
 }
 

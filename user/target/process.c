@@ -54,24 +54,28 @@ static bool read_mappings(pid_t thread, int memory_fd, struct mapping_list *out)
 	return whole;
 }
 
-/* The program and the vDSO stay where they are for life, and an exec moves them. */
-static bool is_same_image(const struct mapping_list *known, const struct mapping_list *now)
+static bool is_in_place(const struct mapping *known, const struct mapping_list *now)
 {
-	bool first_file = true;
+	const struct mapping *found = mapping_list_find(now, known->start);
 
-	for (size_t i = 0; i < known->all.count; i++) {
-		const struct mapping *mapping = &known->all.items[i];
-		bool is_file = mapping->inode && !mapping->deleted;
+	return found && found->start == known->start && !known->inode == !found->inode;
+}
 
-		if ((is_file && first_file) || !strcmp(mapping->path, "[vdso]")) {
-			const struct mapping *found = mapping_list_find(now, mapping->start);
+/* The vDSO stays where it is for life, and an exec gives it another random address. */
+static bool has_same_vdso(const struct mapping_list *known, const struct mapping_list *now)
+{
+	for (size_t i = 0; i < known->all.count; i++)
+		if (!strcmp(known->all.items[i].path, "[vdso]"))
+			return is_in_place(&known->all.items[i], now);
+	return true;
+}
 
-			if (!found || found->start != mapping->start ||
-			    (is_file && found->offset != mapping->offset))
-				return false;
-		}
-		first_file &= !is_file;
-	}
+/* For when addresses are not random. The program is the lowest file. */
+static bool has_same_program(const struct mapping_list *known, const struct mapping_list *now)
+{
+	for (size_t i = 0; i < known->all.count; i++)
+		if (known->all.items[i].inode)
+			return is_in_place(&known->all.items[i], now);
 	return true;
 }
 
@@ -86,7 +90,8 @@ static void open_memory_late(struct process *process)
 	cleanup(closep) int fd = proc_open(thread, "mem", O_RDONLY);
 	cleanup(mapping_list_clear) struct mapping_list now = { 0 };
 
-	if (fd >= 0 && read_mappings(thread, fd, &now) && is_same_image(&process->mappings, &now))
+	if (fd >= 0 && read_mappings(thread, fd, &now) && has_same_vdso(&process->mappings, &now) &&
+	    has_same_program(&process->mappings, &now))
 		process->memory_fd = take_fd(fd);
 }
 
@@ -266,7 +271,7 @@ void process_refresh_mappings(struct process *process)
 	    !read_mappings(process_live_thread(process->pid), process->memory_fd, &now))
 		return;
 	/* After vfork and exec the old image lives on, but in the parent. */
-	if (!is_same_image(&process->mappings, &now))
+	if (!has_same_vdso(&process->mappings, &now))
 		return;
 	vec_for_each(mapping, &process->mappings.all)
 		changed |= !mapping_list_covers(&now, mapping);

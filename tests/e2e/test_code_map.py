@@ -1,9 +1,9 @@
 """--code-map: profiles whose generated code is named by a journal or a plain perf map."""
 
+import contextlib
 import os
 import shutil
 import signal
-import time
 from pathlib import Path
 
 import pytest
@@ -21,7 +21,6 @@ from harness import (
     profile_until,
     run_jprof,
     start,
-    start_java,
     start_workload,
     wait_until,
 )
@@ -57,6 +56,12 @@ def stacks_with(pattern, *arguments, count=100):
     return stacks.matching(pattern)
 
 
+def has_open(process, path):
+    with contextlib.suppress(FileNotFoundError):
+        return path in [fd.readlink() for fd in Path(f"/proc/{process.pid}/fd").iterdir()]
+    return False
+
+
 def without_a_field(jdk):
     """A copy of the JDK whose VMStructs tables lack a field that jprof needs."""
 
@@ -87,23 +92,28 @@ def test_the_journal_and_the_live_reader_agree_on_javac(jdk):
 
 
 @pytest.mark.jdks(17, 21)
-def test_the_journal_names_code_that_is_gone_before_the_walk(jdk):
+@pytest.mark.parametrize("clock_offset", [0, 86400])
+def test_the_journal_names_code_that_is_gone_before_the_walk(jdk, clock_offset):
     """Only classes that came and went while jprof was stopped count: memory cannot name those."""
     flags = ["-XX:ReservedCodeCacheSize=4m", "-XX:+UseSerialGC", "-Xmx32m", agent_flag()]
     stacks, named = Folded(), set()
-    with leaving_no_files(start_java(jdk, "ClassChurn", flags=flags)) as jvm:
+    command = java_command(jdk, "ClassChurn", flags=flags)
+    if clock_offset:
+        need_root()
+        command = ["unshare", "--time", f"--monotonic={clock_offset}", *command]
+    with leaving_no_files(start(command)) as jvm:
 
         def classes():
             return 10 * jvm.output.count("unloaded=")
 
         def enough_named():
-            with Profiler("-p", jvm.pid, "-d", 1, "-F", 299, "--threads", *FLAGS) as profiler:
-                time.sleep(0.5)
+            with Profiler("-p", jvm.pid, "-F", 299, "--threads", *FLAGS) as profiler:
+                wait_until(lambda: has_open(profiler, journal_path(jvm.pid)), "the first walk")
                 profiler.signal(signal.SIGSTOP)
                 first = classes() + 10
                 wait_until(lambda: classes() >= first + 20, "classes to come and go")
                 profiler.signal(signal.SIGCONT)
-                taken = of_threads(profiler.result().stacks, subjects(jvm))
+                taken = of_threads(profiler.stop().stacks, subjects(jvm))
             stacks.update(taken)
             for number in range(first + 1, first + 19):
                 if taken.matching(rf"Tenant{number:04}\.work"):
@@ -206,3 +216,20 @@ def test_a_fifo_as_the_named_map_is_refused(any_jdk, tmp_path):
         done = run_jprof("-p", jvm.pid, "-d", 0.1, "--code-map", tmp_path / "fifo")
     assert done.returncode == 1
     assert "it is a FIFO" in done.stderr
+
+
+def test_a_containers_map_is_found_inside_its_root():
+    """Its /tmp is a link to /mnt/maps, which in our root is nothing."""
+    need_root()
+    script = (
+        "mount -t tmpfs none /mnt && mkdir -p /mnt/root/mnt/maps && cd /mnt/root && "
+        "for name in usr lib lib64 bin proc dev opt; do"
+        '  mkdir $name; [ ! -e /$name ] || mount --rbind /$name $name; done && '
+        'ln -s /mnt/maps tmp && exec chroot . "$@"'
+    )
+    node = [need_program("node"), "--perf-basic-prof", "--no-turbo-inlining", "-e", SCRIPT]
+    namespaces = ["unshare", "--mount", "--pid", "--fork", "--mount-proc"]
+    with start([*namespaces, "sh", "-c", script, "sh", *node]) as process:
+        pid = int(Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text())
+        stacks_with("hot ", "-p", pid)
+        stacks_with("hot ", "-p", pid, "--code-map", "/mnt/maps/perf-1.map")

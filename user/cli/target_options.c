@@ -234,7 +234,7 @@ static int check_cgroup(const char *folder, struct error *err)
 	return 0;
 }
 
-static int check_code_map(const char *source, struct error *err)
+static int check_code_map(const char *source, bool has_pids, struct error *err)
 {
 	static const char *const keywords[] = { "auto", "live", "agent" };
 
@@ -242,7 +242,8 @@ static int check_code_map(const char *source, struct error *err)
 		if (strcmp(source, keywords[i]) == 0)
 			return 0;
 	}
-	if (access(source, R_OK) < 0)
+	/* An absolute path may also be one inside a listed process's root. */
+	if (access(source, R_OK) < 0 && !(errno == ENOENT && source[0] == '/' && has_pids))
 		return error_set(err, -errno,
 				 "--code-map %s: %m: give auto, live, agent or a readable file",
 				 source);
@@ -266,7 +267,9 @@ int target_options_resolve(struct target_options *options, struct error *err)
 
 	int rc = recorder->cgroup ? check_cgroup(recorder->cgroup, err) : 0;
 
-	return rc == 0 && recorder->code_map ? check_code_map(recorder->code_map, err) : rc;
+	return rc == 0 && recorder->code_map
+		       ? check_code_map(recorder->code_map, recorder->pid_count, err)
+		       : rc;
 }
 
 void target_options_free(struct target_options *options)

@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 
-static size_t hole_count(const struct segment *segment)
+size_t segment_hole_count(const struct segment *segment)
 {
 	uint64_t skew = segment->address % RECORD_PAGE_SIZE;
 
@@ -20,7 +20,7 @@ static void *append(uint8_t **next, const void *bytes, size_t size)
 static void copy_bytes(uint8_t **next, struct segment *segment)
 {
 	segment->bytes = append(next, segment->bytes, segment->length);
-	segment->holes = append(next, segment->holes, hole_count(segment));
+	segment->holes = append(next, segment->holes, segment_hole_count(segment));
 }
 
 struct sample *sample_copy(const struct sample *sample, size_t *size)
@@ -29,9 +29,9 @@ struct sample *sample_copy(const struct sample *sample, size_t *size)
 	size_t chunks_size = sample->chunk_count * sizeof(*sample->chunks);
 
 	*size = sizeof(*sample) + kernel_size + chunks_size + sample->stack.length +
-		hole_count(&sample->stack);
+		segment_hole_count(&sample->stack);
 	for (size_t i = 0; i < sample->chunk_count; i++)
-		*size += sample->chunks[i].length + hole_count(&sample->chunks[i]);
+		*size += sample->chunks[i].length + segment_hole_count(&sample->chunks[i]);
 
 	struct sample *copy = xmalloc(*size);
 	uint8_t *next = (uint8_t *)(copy + 1);

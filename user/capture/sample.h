@@ -66,5 +66,8 @@ must_check static inline bool sample_read(const struct sample *sample, uint64_t 
 	       (sample->stopped && memory_read_word(sample->stopped, address, out));
 }
 
+/* The length of @segment->holes. */
+size_t segment_hole_count(const struct segment *segment);
+
 /* A copy that borrows nothing, in one allocation of *@size bytes, for free(). */
 struct sample *sample_copy(const struct sample *sample, size_t *size);

@@ -272,3 +272,14 @@ int destination_write(const char *path, int (*fill)(FILE *out, void *context, st
 	rc = commit(&to);
 	return rc < 0 ? fail(path, rc, err) : 0;
 }
+
+int destination_make_folder(const char *path, struct error *err)
+{
+	if (mkdir(path, S_IRWXU) < 0)
+		return errno == EEXIST ? 0 : error_set(err, -errno, "cannot create the folder %s: %m; choose another", path);
+
+	cleanup(closep) int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+
+	set_owner(&(struct destination){ .fd = fd });
+	return 0;
+}

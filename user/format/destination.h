@@ -20,3 +20,6 @@ bool destination_is_stream(const char *path);
  */
 int destination_write(const char *path, int (*fill)(FILE *out, void *context, struct error *err),
 		      void *context, struct error *err);
+
+/* Creates a folder that only the user behind sudo can enter, unless @path exists. */
+int destination_make_folder(const char *path, struct error *err);

@@ -8,6 +8,11 @@
 
 #define MAX_CODE_CACHE (4096 * MIB)
 
+bool code_heap_is_sane(const struct code_heap *heap)
+{
+	return heap->begin && heap->begin < heap->end && heap->end <= INT64_MAX / 4 && heap->end - heap->begin <= MAX_CODE_CACHE && heap->segment_shift >= 4 && heap->segment_shift <= 16;
+}
+
 static bool add_code_heap(struct jvm *jvm, uint64_t address)
 {
 	const struct layout *layout = &jvm->layout;
@@ -22,8 +27,7 @@ static bool add_code_heap(struct jvm *jvm, uint64_t address)
 	};
 
 	jvm->heaps[jvm->heap_count++] = heap;
-	return heap.begin && heap.end - heap.begin <= MAX_CODE_CACHE && heap.segment_shift >= 4 &&
-	       heap.segment_shift <= 16;
+	return code_heap_is_sane(&heap);
 }
 
 static bool read_code_heaps(struct jvm *jvm)

@@ -14,6 +14,8 @@ struct code_heap {
 	unsigned int segment_shift;
 };
 
+bool code_heap_is_sane(const struct code_heap *heap);
+
 /* How the Java heap is laid out, for the few objects that we read. Offsets of 0 are unknown. */
 struct object_layout {
 	uint64_t oop_base;
@@ -91,14 +93,6 @@ static inline uint64_t jvm_peek(const struct jvm *jvm, uint64_t base, int64_t of
 static inline uint64_t jvm_pointer(const struct jvm *jvm, uint64_t base, int64_t offset)
 {
 	return jvm_peek(jvm, base, offset, sizeof(uint64_t));
-}
-
-/* A field of a structure that was copied whole; 0 if it is absent or lies outside the copy. */
-static inline uint64_t copied_field(const void *copy, size_t length, int64_t offset, size_t size)
-{
-	struct reader reader = reader_at(copy, length, offset);
-
-	return reader_unsigned(&reader, size);
 }
 
 /* Reads a number in HotSpot's variable-length encoding, UNSIGNED5. */

@@ -65,13 +65,20 @@ static const char *missing_alternative(const struct layout *layout)
 	return NULL;
 }
 
-static bool sizes_are_sane(const struct layout *layout)
+bool layout_is_sane(const struct layout *layout)
 {
 	const int64_t sizes[] = { layout->block_size, layout->nmethod_size, layout->pc_desc_size,
 				  layout->const_method_size, layout->pool_size };
 
 	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
 		if (sizes[i] <= 0 || sizes[i] > LAYOUT_MAX_SIZE)
+			return false;
+	}
+	/* Offsets are added to each other, and to addresses. */
+	for (size_t i = 0; i < ARRAY_SIZE(entries); i++) {
+		int64_t value = (int64_t)copied_field(layout, sizeof(*layout), (int64_t)entries[i].member, sizeof(value));
+
+		if (value < LAYOUT_ABSENT || value > INT64_MAX / 4)
 			return false;
 	}
 	return true;
@@ -97,7 +104,7 @@ int layout_read(struct memory *memory, const struct jvm_symbols *symbols, struct
 	missing = missing ? missing : missing_alternative(out);
 	if (missing)
 		return error_set(err, -ENOTSUP, "its VMStructs tables lack %s", missing);
-	if (!sizes_are_sane(out))
+	if (!layout_is_sane(out))
 		return error_set(err, -ENOTSUP, "its VMStructs tables hold impossible sizes");
 	return 0;
 }

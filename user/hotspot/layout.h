@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/reader.h"
 #include "hotspot/vmstructs.h"
 
 /* X(member, is it required, the names that it has had) */
@@ -153,6 +154,17 @@ static inline bool layout_has(int64_t member)
 {
 	return member != LAYOUT_ABSENT;
 }
+
+/* A field of a structure that was copied whole; 0 if it is absent or lies outside the copy. */
+static inline uint64_t copied_field(const void *copy, size_t length, int64_t offset, size_t size)
+{
+	struct reader reader = reader_at(copy, length, offset);
+
+	return reader_unsigned(&reader, size);
+}
+
+/* Whether code may rely on its sizes being small. */
+bool layout_is_sane(const struct layout *layout);
 
 /* -ENOTSUP names a required field that is missing. -EAGAIN: the JVM is still being loaded. */
 int layout_read(struct memory *memory, const struct jvm_symbols *symbols, struct layout *out,

@@ -28,6 +28,7 @@ struct native_space {
 	struct frames *frames;
 	struct memory code;
 	uint64_t id;
+	struct native_substitute *substitute; /* if set, nothing else is */
 	struct table bindings; /* by the start of the mapping */
 	size_t file_memory;
 	struct table sites; /* by site_key() */
@@ -65,6 +66,11 @@ struct native_space *native_space_new(struct native_files *files, struct process
 	return space;
 }
 
+struct native_space *native_space_substitute(struct native_substitute *substitute)
+{
+	return xmemdup(&(struct native_space){ .substitute = substitute }, sizeof(struct native_space));
+}
+
 static void drop_sites(struct native_space *space)
 {
 	native_files_totals(space->files)->sites -= space->sites.count;
@@ -88,8 +94,10 @@ static void free_binding(void *pointer)
 
 void native_space_free(struct native_space *space)
 {
-	if (!space)
+	if (!space || space->substitute) {
+		free(space);
 		return;
+	}
 	native_files_cancel(space->files, space->id);
 	native_files_totals(space->files)->spaces--;
 	drop_sites(space);
@@ -302,6 +310,8 @@ static struct site *add_site(struct native_space *space, uint64_t pc, bool at_re
 
 struct site *native_space_site(struct native_space *space, uint64_t pc, bool at_return)
 {
+	if (space->substitute)
+		return space->substitute->site(space->substitute, pc, at_return);
 	drop_what_is_stale(space);
 
 	struct site *site =
@@ -312,10 +322,12 @@ struct site *native_space_site(struct native_space *space, uint64_t pc, bool at_
 
 struct memory *native_space_memory(struct native_space *space)
 {
-	return &space->code;
+	return space->substitute ? space->substitute->memory : &space->code;
 }
 
 bool native_space_is_code(const struct native_space *space, uint64_t address)
 {
+	if (space->substitute)
+		return space->substitute->is_code(space->substitute, address);
 	return process_find_mapping(space->process, address);
 }

@@ -26,6 +26,16 @@ struct native_space;
 /* Borrows all three. Frames are interned in @frames. */
 struct native_space *native_space_new(struct native_files *files, struct process *process,
 				      struct frames *frames);
+
+/* Stands in for a process and its files, when a saved sample is replayed. */
+struct native_substitute {
+	struct site *(*site)(struct native_substitute *substitute, uint64_t pc, bool at_return);
+	bool (*is_code)(const struct native_substitute *substitute, uint64_t address);
+	struct memory *memory;
+};
+
+/* Borrows @substitute. Only the stepper can use this space. */
+struct native_space *native_space_substitute(struct native_substitute *substitute);
 void native_space_free(struct native_space *space); /* accepts NULL */
 
 /* Moves on to another generation of frames, and keeps the files. */

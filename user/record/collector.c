@@ -111,6 +111,7 @@ static bool try_sample(struct collector *collector, struct tracked *tracked,
 	profile_add(collector->profile, stack, thread->labels, sample->event, offset, 1,
 		    (int64_t)sample->weight);
 	count(collector, tracked, sample);
+	sample_saver_offer(&collector->saver, tracked->subject, sample, walk->end);
 	return true;
 }
 

@@ -14,6 +14,7 @@ struct waiting_sample {
 struct collector {
 	struct tracker *tracker; /* borrowed */
 	struct kernel_symbols *kernel;
+	struct sample_saver saver;
 	struct profile *profile;
 	uint64_t window; /* counts the times that the profile has been cleared */
 	uint64_t window_start;

@@ -1,6 +1,7 @@
 #include "record/recorder.h"
 
 #include <poll.h>
+#include <sched.h>
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -21,6 +22,7 @@
 #define DRAIN_RESTING_NS (50 * NS_PER_MS)
 #define RECENTLY_NS NS_PER_SECOND
 
+#define WALKER_NICENESS (-10)
 #define UPKEEP_NS NS_PER_SECOND
 #define THREAD_IDLE_NS (10 * NS_PER_SECOND)
 #define LOAD_WAIT_NS (5 * NS_PER_SECOND)
@@ -200,6 +202,9 @@ int recorder_new(const struct recorder_options *options, struct recorder **out, 
 
 	if (rc < 0)
 		return rc;
+	rc = sample_saver_start(&options->saver, err);
+	if (rc < 0)
+		return rc;
 	raise_descriptor_limit();
 
 	cleanup(recorder_freep) struct recorder *recorder = xnew(struct recorder);
@@ -209,12 +214,14 @@ int recorder_new(const struct recorder_options *options, struct recorder **out, 
 	recorder->tracker = (struct tracker){
 		.options = { .files = native_files_new(&native),
 			     .code_map = options->code_map,
-			     .exact_inlining = options->exact_inlining },
+			     .exact_inlining = options->exact_inlining,
+			     .guard_reads = options->pid_count != 1 },
 		.describe = options->describe,
 		.describe_context = options->describe_context,
 	};
 	recorder->collector = (struct collector){ .tracker = &recorder->tracker,
 						  .kernel = kernel_symbols_new(),
+						  .saver = options->saver,
 						  .window = 1 };
 	new_profile(recorder);
 	/* Their files load while the kernel verifies our programs. */
@@ -264,9 +271,23 @@ static void begin_window(struct recorder *recorder, uint64_t now)
 	recorder->window_start_unix = clock_ns(CLOCK_REALTIME) - (monotonic_ns() - now);
 }
 
+/*
+ * The walk needs the same CPU whenever it runs, but on a saturated host it must not run late. The
+ * threads that load files keep their priority. Does nothing if we were niced, or may not.
+ */
+static void prefer_this_thread(void)
+{
+	const struct sched_param none = { 0 };
+
+	if (getpriority(PRIO_PROCESS, 0) == 0 && sched_getscheduler(0) == SCHED_OTHER &&
+	    setpriority(PRIO_PROCESS, gettid(), WALKER_NICENESS) == 0)
+		sched_setscheduler(0, SCHED_OTHER | SCHED_RESET_ON_FORK, &none);
+}
+
 int recorder_start(struct recorder *recorder, struct error *err)
 {
 	(void)err;
+	prefer_this_thread();
 	kernel_symbols_ready(recorder->collector.kernel, LOAD_WAIT_NS);
 	begin_window(recorder, monotonic_ns());
 	recorder->next_upkeep = recorder->collector.window_start + UPKEEP_NS;
@@ -285,12 +306,14 @@ static void upkeep(struct recorder *recorder, uint64_t now)
 static uint64_t drain_interval(const struct recorder *recorder, uint64_t now)
 {
 	const struct collector *collector = &recorder->collector;
+	/* At high rates a wake-up is cheap beside the samples that it walks. */
+	uint64_t learning = MIN(MAX(10 * recorder->period, 2 * NS_PER_MS), DRAIN_LEARNING_NS);
 
 	if (now - collector->last_unproved < RECENTLY_NS)
 		return MIN(MAX(recorder->period / 4, DRAIN_UNLOADING_NS), DRAIN_RESTING_NS);
 	if (now - collector->last_miss < RECENTLY_NS ||
 	    now - collector->window_start < RECENTLY_NS || collector->waiting.count)
-		return MIN(MAX(recorder->period, DRAIN_LEARNING_NS), DRAIN_RESTING_NS);
+		return MIN(MAX(recorder->period, learning), DRAIN_RESTING_NS);
 	return DRAIN_RESTING_NS;
 }
 

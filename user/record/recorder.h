@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "profile/profile.h"
+#include "record/sample_saver.h"
 #include "target/process.h"
 #include "unwind/walk.h"
 
@@ -32,6 +33,7 @@ struct recorder_options {
 	bool exact_inlining; /* turn DebugNonSafepoints on in each JVM */
 	bool allow_unsafe_kernel; /* run even on a kernel that can freeze on user reads */
 	const char *code_map; /* "auto", "live", "agent" or a file; NULL: "auto" */
+	struct sample_saver saver;
 
 	recorder_describe *describe; /* optional */
 	void *describe_context;

@@ -49,6 +49,8 @@ struct subject *subject_new(struct process *process, const struct subject_option
 
 	subject->options = *options;
 	subject->process = process;
+	if (options->guard_reads)
+		process_guard_reads(process);
 	open_caches(subject);
 	look_for_libjvm(subject);
 	return subject;

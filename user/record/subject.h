@@ -10,6 +10,7 @@ struct subject_options {
 	struct frames *frames;
 	const char *code_map; /* the value of --code-map; NULL: "auto" */
 	bool exact_inlining;
+	bool guard_reads; /* there are other processes, which this one must not hold up */
 };
 
 enum jvm_state {

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "target/mapping_list.h"
+#include "target/read_guard.h"
 #include "target/status.h"
 
 /* Reading the mappings may take one part in this many of our time, for each process. */
@@ -22,6 +23,8 @@ struct process {
 	/* /proc/PID/mem. Most children never need it, so it is opened on first use. */
 	int memory_fd;
 	bool memory_tried;
+	bool wants_guard; /* likewise opened on first use */
+	struct read_guard *guard;
 
 	struct mapping_list mappings;
 	uint64_t mappings_version;
@@ -102,6 +105,11 @@ static size_t read_live_memory(struct memory *memory, uint64_t address, void *ou
 	open_memory_late(process);
 	if (process->memory_fd < 0 || address > INT64_MAX)
 		return 0;
+	if (process->wants_guard)
+		process->guard = read_guard_new(process_live_thread(process->pid));
+	process->wants_guard = false;
+	if (process->guard)
+		return read_guard_read(process->guard, process->memory_fd, address, out, size);
 
 	ssize_t length = pread(process->memory_fd, out, size, address);
 
@@ -206,6 +214,7 @@ void process_free(struct process *process)
 	if (!process)
 		return;
 	memory_free(process->memory);
+	read_guard_free(process->guard);
 	root_release(process->root);
 	mapping_list_clear(&process->mappings);
 	free(process);
@@ -229,6 +238,11 @@ const char *process_name(const struct process *process)
 struct memory *process_memory(const struct process *process)
 {
 	return process->memory;
+}
+
+void process_guard_reads(struct process *process)
+{
+	process->wants_guard = !process->guard;
 }
 
 bool process_is_live(const struct process *process)
@@ -264,7 +278,7 @@ void process_refresh_mappings(struct process *process)
 	cleanup(mapping_list_clear) struct mapping_list now = { 0 };
 	bool changed = false;
 
-	if (!process_is_live(process))
+	if (!process_is_live(process) || read_guard_is_stuck(process->guard))
 		return;
 	open_memory_late(process);
 	if (!image_exists(process->memory_fd) ||

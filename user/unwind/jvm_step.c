@@ -41,12 +41,15 @@ static bool is_handler(struct jvm_stepper *stepper, uint64_t pc)
 					  : site->codelet == CODELET_EXCEPTION);
 }
 
-static bool is_return_address(struct jvm_stepper *stepper, uint64_t pc, enum rule_caller caller)
+static bool is_return_address(struct jvm_stepper *stepper, const struct walk *walk, uint64_t pc,
+			      enum rule_caller caller)
 {
 	const struct jvm_site *site;
 
+	/* A frame that has made a call is in no doubt, and C code's next step checks itself. */
 	if (!codemap_covers(stepper->map, pc))
-		return caller == CALLER_ANY && x86_follows_call(stepper->jvm->memory, pc);
+		return caller == CALLER_ANY &&
+		       (walk->at_return || x86_follows_call(stepper->jvm->memory, pc));
 	if (caller == CALLER_HANDLER)
 		return is_handler(stepper, pc);
 	if (pc == stepper->jvm->return_barrier)
@@ -76,7 +79,7 @@ bool jvm_step_by_rules(struct jvm_stepper *stepper, struct walk *walk,
 		carry_register(&caller, REGISTER_SP, rule->sp, walk);
 		if (caller.known != (REGISTER_BIT(REGISTER_PC) | REGISTER_BIT(REGISTER_SP)) ||
 		    caller.value[REGISTER_SP] < walk_sp(walk) ||
-		    !is_return_address(stepper, caller.value[REGISTER_PC], rule->caller))
+		    !is_return_address(stepper, walk, caller.value[REGISTER_PC], rule->caller))
 			continue;
 		carry_register(&caller, REGISTER_FP, rule->fp, walk);
 		carry_register(&caller, REGISTER_BYTECODE, rule->bytecode, walk);

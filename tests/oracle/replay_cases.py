@@ -1,0 +1,86 @@
+"""Saves samples of known programs, and keeps the smallest right one of each kind as a test case."""
+
+import re
+import shutil
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from harness import (
+    ROOT,
+    Folded,
+    Jdk,
+    Process,
+    Stack,
+    all_jdks,
+    compile_java,
+    incomplete_reason,
+    profile,
+    run_jprof,
+    start_java,
+)
+
+from .bytecode import Bytecode
+from .frames import Fault
+from .generator import generate
+from .scenarios import check_virtual
+from .trial import checker_for, start_program
+
+CASES = ROOT / "tests/replay"
+# Each pattern is searched for in a folded stack.
+GENERATED_KINDS = {
+    "interpreted": r"Oracle\.m\d+:\d+_\[0\]$",
+    "c1": r"Oracle\.m\d+:\d+_\[1\]$",
+    "c2": r"Oracle\.m\d+:\d+_\[j\]$",
+    "inlined": r"Oracle\.\w+:\d+_\[i\];[^;]+_\[i\]$",
+    "osr": r"Oracle\.loop\d+:\d+_\[j\]$",
+    "jni": r"Java_Oracle_\w+(;oracle_grind\d+)?$",
+    "upcall": r"Java_Oracle_\w+;.*call_stub;.*Oracle\.",
+    "dispatch": r"[vi]table stub$",
+    "intrinsic": r"(arraycopy|squareToLen|multiplyToLen|updateBytesCRC32|implCompress)$",
+    "runtime": r"_\[[01j]\];([^;]+;)?(InterpreterRuntime|OptoRuntime|Runtime1|SharedRuntime)::",
+    "method-handle": r"LambdaForm\$\w+\.[^;]+;Oracle\.",
+}
+Check = Callable[[Stack], Fault | None]
+
+
+def keep_cases(
+    jdk: Jdk, jvm: Process, seconds: float, kinds: dict[str, str], judge: Callable[[Folded], Check]
+) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        profile("-p", jvm.pid, "-d", seconds, "-F", 199, "--save-samples", folder)
+        files = sorted(Path(folder).iterdir(), key=lambda file: file.stat().st_size)
+        lines = run_jprof("replay", *files).stdout.splitlines()
+        stacks = [tuple(line.removesuffix(" 1").split(";")) for line in lines]
+        check = judge(Folded(stacks))
+        for kind, pattern in kinds.items():
+            for file, stack in zip(files, stacks, strict=True):
+                fits = re.search(pattern, ";".join(stack)) and not incomplete_reason(stack)
+                if fits and not check(stack):
+                    shutil.copyfile(file, CASES / f"jdk{jdk.major}-{kind}.json.gz")
+                    break
+            else:
+                print(f"JDK {jdk.major}: no right sample of kind {kind}")
+
+
+def refresh(jdk: Jdk) -> None:
+    def by_bytecode(name: str) -> Callable[[Folded], Check]:
+        return lambda stacks: Bytecode(jdk, stacks, [compile_java(name)]).check
+
+    program = generate(1)
+    with start_program(program, jdk, ["-Xmx256m"]) as jvm:
+        keep_cases(
+            jdk, jvm, 5, GENERATED_KINDS, lambda stacks: checker_for(program, jdk, stacks).check
+        )
+    with start_java(jdk, "NullChecks", flags=["-XX:TieredStopAtLevel=1"]) as jvm:
+        signal = {"signal": r"NullChecks\.read:\d+[^;]*;__restore_rt"}
+        keep_cases(jdk, jvm, 0.5, signal, by_bytecode("NullChecks"))
+    if jdk.major >= 21:
+        with start_java(jdk, "VirtualDeep", flags=["-Xmx128m"]) as jvm:
+            frozen = {"virtual": r"VirtualDeep\.compute"}
+            keep_cases(jdk, jvm, 0.5, frozen, lambda _: check_virtual)
+
+
+if __name__ == "__main__":
+    for each in all_jdks():
+        refresh(each)

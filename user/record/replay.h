@@ -1,0 +1,37 @@
+/* One sample with everything that its walk read, so that it can be walked again anywhere. */
+#pragma once
+
+#include "base/table.h"
+#include "record/subject.h"
+
+struct replay_symbol {
+	char *name;
+	uint64_t address;
+};
+
+struct replay_case {
+	struct frames *frames;
+	struct sample *sample;
+	struct memory *memory; /* a snapshot */
+	struct jvm *jvm; /* NULL for another process; has no memory or symbols of its own */
+	VEC(struct replay_symbol) symbols; /* of libjvm.so */
+	struct table sites; /* the native ones, by replay_site_key() */
+	struct table code; /* a set of the addresses, plus 1, that were found to be in native code */
+	VEC(frame_id) stack; /* what the walk gave when the case was made, leaf first */
+};
+
+static inline uint64_t replay_site_key(uint64_t pc, bool at_return)
+{
+	return pc << 2 | 2 | at_return;
+}
+
+/* Has frames and an empty snapshot. */
+struct replay_case *replay_case_new(void);
+void replay_case_free(struct replay_case *replay); /* accepts NULL */
+DEFINE_CLEANUP(struct replay_case *, replay_case_free)
+
+/* Walks @sample afresh with the live code map, keeping what it reads. */
+struct replay_case *replay_record(struct subject *subject, const struct sample *sample);
+
+/* Walks the case, reading through @memory: its own, or a reader on top of that. */
+void replay_walk(struct replay_case *replay, struct memory *memory, struct walk *walk);

@@ -1,0 +1,80 @@
+"""Saving samples for a bug report, and walking them again with no JVM and no root."""
+
+import gzip
+import json
+import shutil
+import stat
+import subprocess
+
+import pytest
+
+from harness import JPROF, ROOT, default_jdk, parse_folded, profile, run_jprof, start_java
+
+CASE = ROOT / "tests/replay/jdk21-c2.json.gz"
+NOBODY = 65534
+
+
+def user_mode(stack):
+    return tuple(frame for frame in stack if not frame.endswith("_[k]"))
+
+
+@pytest.mark.sanitize
+def test_saved_samples_replay_to_the_stacks_of_the_profile(tmp_path):
+    with start_java(default_jdk(), "Spin") as jvm:
+        flags = ["--lines", "--annotate", "--all-frames", "--save-samples", tmp_path / "cases"]
+        run = profile("-p", jvm.pid, "-d", 1, "-F", 49, *flags)
+    files = sorted((tmp_path / "cases").iterdir())
+    replayed = parse_folded(run_jprof("replay", *files).stdout)
+    assert len(files) == replayed.total() == run.stats["samples"] > 0
+    assert set(replayed) == {user_mode(stack) for stack in run.stacks}
+    assert stat.S_IMODE((tmp_path / "cases").stat().st_mode) == 0o700
+
+
+def test_only_incomplete_samples_are_saved_for_a_report(tmp_path):
+    with start_java(default_jdk(), "DeepStack") as jvm:
+        flags = ["--stack-limit", "16K", "--save-incomplete", tmp_path]
+        run = profile("-p", jvm.pid, "-d", 1, "-F", 49, *flags)
+    replayed = parse_folded(run_jprof("replay", *tmp_path.iterdir()).stdout)
+    assert replayed.total() == run.stats["samples"] - run.stats["complete"] > 0
+    assert "[incomplete: stack over the copy limit]" in {stack[0] for stack in replayed}
+
+
+def test_replay_needs_no_root(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("anyone")
+    folder.chmod(0o755)
+    shutil.copy(JPROF, folder)
+    shutil.copy(CASE, folder)
+    command = ["./jprof", "replay", CASE.name]
+    output = subprocess.check_output(command, cwd=folder, user=NOBODY, text=True)
+    assert "java/lang/Thread.run:" in output
+
+
+def rewritten(change):
+    case = json.loads(gzip.decompress(CASE.read_bytes()))
+    change(case)
+    return json.dumps(case).encode()
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        pytest.param(lambda: b"", "not a whole replay case", id="empty"),
+        pytest.param(lambda: CASE.read_bytes()[:2000], "not a whole replay case", id="truncated"),
+        pytest.param(lambda: gzip.compress(b" " * 2**26, 1), "at most 32 MiB", id="huge"),
+        pytest.param(
+            lambda: rewritten(lambda case: case.update(jprof_replay=2)), "later format", id="later"
+        ),
+        pytest.param(
+            lambda: rewritten(lambda case: case["jvm"]["layout"].update(nmethod_size=2**40)),
+            "corrupt",
+            id="layout",
+        ),
+    ],
+)
+def test_a_bad_case_is_refused_and_the_others_still_replay(tmp_path, content, message):
+    (tmp_path / "bad").write_bytes(content())
+    result = run_jprof("replay", tmp_path / "bad", CASE)
+    assert result.returncode == 1
+    assert message in result.stderr
+    assert parse_folded(result.stdout).total() == 1

@@ -16,4 +16,4 @@ TEST_PACKAGES += nodejs npm
 LINT_PACKAGES += nodejs npm
 
 node_modules/.package-lock.json: package-lock.json
-	npm ci --silent --no-audit --no-fund --ignore-scripts
+	npm ci --loglevel=error --no-audit --no-fund --ignore-scripts

@@ -128,7 +128,9 @@ def test_the_journal_names_code_that_is_gone_before_the_walk(jdk, clock_offset):
 def test_only_agent_attaches(any_jdk, choice):
     with start_mapped(any_jdk, NO_INLINING) as jvm:
         jvm.send(FOREVER)
-        stacks_with(r"^Mapped\.main;Mapped\.spin;Mapped\.outer", "-p", jvm.pid, "--code-map", choice)
+        stacks_with(
+            r"^Mapped\.main;Mapped\.spin;Mapped\.outer", "-p", jvm.pid, "--code-map", choice
+        )
         assert journal_path(jvm.pid).exists() == (choice == "agent")
         assert Path(f"/tmp/.java_pid{jvm.pid}").exists() == (choice == "agent")
 
@@ -136,7 +138,9 @@ def test_only_agent_attaches(any_jdk, choice):
 @pytest.mark.sanitize
 def test_a_command_is_attached_to_once_it_has_started(any_jdk):
     command = java_command(any_jdk, "Mapped", flags=["-Xbatch", NO_INLINING])
-    with Profiler("--code-map", "agent", "--", "sh", "-c", 'echo $$; exec "$@"', "sh", *command) as run:
+    with Profiler(
+        "--code-map", "agent", "--", "sh", "-c", 'echo $$; exec "$@"', "sh", *command
+    ) as run:
         pid = int(run.expect(r"^(\d+)$")[1])
         run.expect("^ready")
         wait_until(journal_path(pid).exists, "the journal")
@@ -158,7 +162,10 @@ def test_agent_fails_where_it_cannot_attach(any_jdk):
 
 def test_a_named_journal_must_be_that_of_the_process(any_jdk, tmp_path):
     need_root()
-    with start_mapped(any_jdk, agent_flag(f"dir={tmp_path}")) as jvm, start_mapped(any_jdk) as other:
+    with (
+        start_mapped(any_jdk, agent_flag(f"dir={tmp_path}")) as jvm,
+        start_mapped(any_jdk) as other,
+    ):
         journal = journal_path(jvm.pid, tmp_path)
         done = run_jprof("-p", other.pid, "-d", 0.1, "--code-map", journal)
         assert done.returncode == 1
@@ -197,7 +204,9 @@ def test_node_is_named_by_its_perf_map(tmp_path):
     with leaving_no_files(start(node, cwd=tmp_path)) as process:
         stacks = stacks_with(r"node::Start;.*caller [^;]*;[^;]*hot [^;]*$", "-p", process.pid)
         assert stacks.share(lambda stack: incomplete_reason(stack) is None) > 0.9
-        assert not profile("-p", process.pid, "-d", 0.2, "--code-map", "live").stacks.matching("hot ")
+        assert not profile("-p", process.pid, "-d", 0.2, "--code-map", "live").stacks.matching(
+            "hot "
+        )
 
         # What takes the map's place is named, and costs only the map.
         perf_map = perf_map_path(process.pid)
@@ -224,7 +233,7 @@ def test_a_containers_map_is_found_inside_its_root():
     script = (
         "mount -t tmpfs none /mnt && mkdir -p /mnt/root/mnt/maps && cd /mnt/root && "
         "for name in usr lib lib64 bin proc dev opt; do"
-        '  mkdir $name; [ ! -e /$name ] || mount --rbind /$name $name; done && '
+        "  mkdir $name; [ ! -e /$name ] || mount --rbind /$name $name; done && "
         'ln -s /mnt/maps tmp && exec chroot . "$@"'
     )
     node = [need_program("node"), "--perf-basic-prof", "--no-turbo-inlining", "-e", SCRIPT]

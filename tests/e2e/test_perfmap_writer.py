@@ -229,7 +229,9 @@ def test_it_works_under_musls_loader(tmp_path):
     """Debian has no musl JVM, so a small program plays the JVM's side of JVMTI."""
     include = next(Path("/usr/lib/jvm").glob("*/include"))
     source = ROOT / "tests/native/jvmti_host.c"
-    host = compile_c(source, f"-I{include}", f"-I{include}/linux", compiler=need_program("musl-gcc"))
+    host = compile_c(
+        source, f"-I{include}", f"-I{include}/linux", compiler=need_program("musl-gcc")
+    )
     assert "ld-musl" in run_tool("readelf", "--program-headers", host)
     subprocess.run([host, WRITER, f"dir={tmp_path},slack=0"], check=True, capture_output=True)
     lines = read_perf_map(next(tmp_path.glob("perf-*.map")))

@@ -38,13 +38,13 @@ export class Model {
    * @template Value
    * @param {string} name
    * @param {unknown[]} inputs
-   * @param {() => Value} compute
+   * @param {(stale?: Value) => Value} compute
    * @returns {Value}
    */
   remember(name, inputs, compute) {
     let kept = this.cache.get(name);
     if (!kept?.inputs.every((input, i) => input === inputs[i])) {
-      kept = { inputs, value: compute() };
+      kept = { inputs, value: compute(/** @type {Value | undefined} */ (kept?.value)) };
       this.cache.set(name, kept);
     }
     return /** @type {Value} */ (kept.value);
@@ -144,12 +144,13 @@ export class Model {
   /**
    * @param {Entries} entries
    * @param {Override} override
+   * @param {Weights} [stale] Overwritten: fresh memory costs a large profile more than the sums do.
    */
-  weighEntries(entries, override = {}) {
+  weighEntries(entries, override = {}, stale) {
     const { tree } = this.shape;
-    const self = new Float64Array(tree.parent.length);
+    const self = stale?.self.fill(0) ?? new Float64Array(tree.parent.length);
     this.forEachEntry(entries, override, (entry, node) => (self[node] += entries.value[entry]));
-    return withTotals(tree, self);
+    return withTotals(tree, self, stale?.total);
   }
 
   /** What the weights depend on, apart from time. */
@@ -158,8 +159,11 @@ export class Model {
   }
 
   get weights() {
-    return this.remember("weights", [...this.filterInputs, this.state.time], () =>
-      this.weighEntries(this.profile.entries),
+    return this.remember(
+      "weights",
+      [...this.filterInputs, this.state.time],
+      (/** @type {Weights | undefined} */ stale) =>
+        this.weighEntries(this.profile.entries, {}, stale),
     );
   }
 

@@ -84,10 +84,11 @@ export function stacksThrough({ end }, nodes) {
 /**
  * @param {Tree} tree
  * @param {Float64Array} self
+ * @param {Float64Array} total Overwritten.
  * @returns {Weights}
  */
-export function withTotals({ parent }, self) {
-  const total = self.slice();
+export function withTotals({ parent }, self, total = new Float64Array(self.length)) {
+  total.set(self);
   for (let node = parent.length - 1; node > 0; node--) total[parent[node]] += total[node];
   return { self, total };
 }

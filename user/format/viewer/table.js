@@ -19,7 +19,7 @@ import { findMatches } from "./search.js";
  * @property {(method: number) => HTMLElement} cell
  */
 
-const PAGE_ROWS = 100;
+const PAGE_ROWS = 50;
 
 /**
  * @param {Model} model

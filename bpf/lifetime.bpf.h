@@ -43,6 +43,8 @@ int on_exec(__u64 *arguments)
 		config->sampling = PROCESS_SAMPLED;
 		config->is_jvm = false;
 	}
+	if (in_scope(pid, config))
+		send_lifetime(RECORD_EXEC, pid, 0);
 	return 0;
 }
 

@@ -20,6 +20,7 @@ enum record_type {
 	RECORD_SAMPLE,
 	RECORD_CHUNK,
 	RECORD_FORK,
+	RECORD_EXEC,
 	RECORD_EXIT,
 };
 

@@ -231,6 +231,9 @@ static void hand_over(struct capture *capture, const struct record_header *recor
 	case RECORD_FORK:
 		handler->fork(handler->context, record->pid, fork->child);
 		break;
+	case RECORD_EXEC:
+		handler->exec(handler->context, record->pid);
+		break;
 	case RECORD_EXIT:
 		handler->exit(handler->context, record->pid);
 		/* User space may have configured it just after it left. */

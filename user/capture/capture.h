@@ -17,6 +17,7 @@ struct capture_options {
 struct capture_handler {
 	void (*sample)(void *context, const struct sample *sample);
 	void (*fork)(void *context, uint32_t parent, uint32_t child);
+	void (*exec)(void *context, uint32_t pid); /* has ended; IMAGE_EXEC is its beginning */
 	void (*exit)(void *context, uint32_t pid);
 	void (*image)(void *context, const struct image_event *event); /* of any process at all */
 	void *context;

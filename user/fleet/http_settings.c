@@ -169,7 +169,7 @@ static int parse_url(CURLU *url, const char *text, struct error *err)
 static int load_url(CURLU *url, const struct http_dialect *dialect, const char *option,
 		    struct http_settings *out, struct error *err)
 {
-	if (parse_url(url, option ?: http_variable(dialect, "ENDPOINT"), err) < 0)
+	if (parse_url(url, option ?: http_variable(dialect, "ENDPOINT") ?: "", err) < 0)
 		return option ? error_wrap(err, -EINVAL, "%s", dialect->option)
 			      : blame(dialect, "ENDPOINT", err);
 	cleanup(freep) char *user = url_part(url, CURLUPART_USER);

@@ -37,7 +37,7 @@ void store_add(struct store *store, uint64_t start_unix_ns, void *bytes, size_t 
 bool store_find(struct store *store, uint64_t number, struct window_file *out);
 
 /* Opens a window for reading. Returns a descriptor, or -ENOENT if it has been evicted. */
-int store_open_window(struct store *store, struct window_file window);
+int store_open_window(struct store *store, struct window_file file);
 
 struct store_stats store_stats(struct store *store);
 

@@ -67,7 +67,8 @@ int uploader_new(const struct backend *backend, const struct http_options *optio
 
 static void move_to(struct uploader *uploader, uint64_t number)
 {
-	uploader->cursor.number = uploader->next_number = number;
+	uploader->next_number = number;
+	uploader->cursor.number = number;
 	uploader->cursor.entries = 0;
 	uploader->sender.rejected_some = false;
 	store_cursor_save(&uploader->cursor);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "record/thread_state.h"
+#include "target/service.h"
 
 #define MAX_WAITING_SIZE (8 * MIB)
 #define MAX_WAIT_NS (10 * NS_PER_SECOND)
@@ -87,6 +88,10 @@ static bool try_sample(struct collector *collector, struct tracked *tracked,
 	struct walk *walk = &collector->walk;
 	struct error err;
 
+	/* Labels are for life, and half an exec would give the wrong ones. */
+	if (!finally && sample->flags & RECORD_IN_EXEC && !tracked->labels.count &&
+	    service_is_pending(tracked->subject->process))
+		return false;
 	if (!tracker_describe(collector->tracker, tracked)) {
 		collector->left_out++;
 		return true;

@@ -52,6 +52,11 @@ static void on_fork(void *context, uint32_t parent, uint32_t child)
 	tracker_fork(&((struct recorder *)context)->tracker, parent, child);
 }
 
+static void on_exec(void *context, uint32_t pid)
+{
+	tracker_exec_ended(&((struct recorder *)context)->tracker, pid);
+}
+
 static void on_exit_of(void *context, uint32_t pid)
 {
 	tracker_exit(&((struct recorder *)context)->tracker, pid);
@@ -64,8 +69,8 @@ static void on_image(void *context, const struct image_event *event)
 
 static void drain(struct recorder *recorder)
 {
-	const struct capture_handler handler = { on_sample, on_fork, on_exit_of, on_image,
-						 recorder };
+	const struct capture_handler handler = { on_sample,  on_fork,  on_exec,
+						 on_exit_of, on_image, recorder };
 
 	capture_drain(recorder->capture, &handler);
 	collector_retry(&recorder->collector, false);

@@ -56,6 +56,10 @@ struct tracked *tracker_add(struct tracker *tracker, struct process *process)
 	tracked->pid = process_pid(process);
 	tracked->references = 1;
 	if (slot->pointer) {
+		/* BPF does this at an exec, but we may have left the old image out after that. */
+		if (((struct tracked *)slot->pointer)->left_out)
+			capture_configure(tracker->capture, tracked->pid,
+					  &(struct process_config){ 0 });
 		mark_exited(slot->pointer);
 		tracked_release(slot->pointer);
 	}
@@ -104,6 +108,17 @@ void tracker_fork(struct tracker *tracker, uint32_t parent_pid, uint32_t child)
 	tracker_add(tracker, process_forked(parent->subject->process, (pid_t)child));
 }
 
+/* Perf misses an exec on a CPU that has just come online, or while its buffer is full. */
+void tracker_exec_ended(struct tracker *tracker, uint32_t pid)
+{
+	struct tracked *tracked = tracker_find(tracker, pid);
+
+	if (tracked && tracked->in_exec)
+		tracked->in_exec = false;
+	else if (tracked)
+		tracker_add(tracker, open_or_stand_in(pid, "?"));
+}
+
 void tracker_exit(struct tracker *tracker, uint32_t pid)
 {
 	struct tracked *tracked = tracker_find(tracker, pid);
@@ -138,7 +153,8 @@ void tracker_image_event(struct tracker *tracker, const struct image_event *even
 	if (!tracked || tracked->exited)
 		return;
 	if (event->type == IMAGE_EXEC) {
-		tracker_add(tracker, process_execed(tracked->subject->process, event->name));
+		tracker_add(tracker, process_execed(tracked->subject->process, event->name))
+			->in_exec = true;
 		return;
 	}
 	enum jvm_state before = tracked->subject->state;

@@ -14,6 +14,7 @@ struct tracked {
 	unsigned int references;
 	bool wanted; /* it has been sampled, or will be: worth reading its JVM */
 	bool left_out;
+	bool in_exec; /* made by an exec that has not ended yet */
 	VEC(struct label) labels; /* empty until it is described */
 	struct jvm_probe probe; /* as BPF has it */
 
@@ -42,6 +43,7 @@ struct tracked *tracker_find(const struct tracker *tracker, uint32_t pid);
 struct tracked *tracker_for_sample(struct tracker *tracker, const struct sample *sample);
 
 void tracker_fork(struct tracker *tracker, uint32_t parent, uint32_t child);
+void tracker_exec_ended(struct tracker *tracker, uint32_t pid);
 void tracker_exit(struct tracker *tracker, uint32_t pid);
 void tracker_image_event(struct tracker *tracker, const struct image_event *event);
 

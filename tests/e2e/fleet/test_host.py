@@ -111,6 +111,17 @@ def test_rules_choose_processes(host, store):
     assert {each.labels["service"] for each in stored(store)} == {"cart", "shop"}
 
 
+# Without the option jprof hears of an exec late. With it, it often meets one that is half done.
+@pytest.mark.parametrize("option", ["--no-exact-inlining", "--exact-inlining"])
+def test_rules_judge_the_program_that_a_launcher_becomes(option, host, store):
+    options = ("-F", 4999, "--interval", "100ms", option, "--include-process", "cart")
+    with host.daemon(store, *options):
+        for launcher in ["", f"{burner('launcher')} 2"] * 3:
+            pid = host.start(f"{launcher} env OTEL_SERVICE_NAME=cart {burner()}")
+            wait_for(store, lambda each, pid=pid: each.labels["pid"] == pid, "the service", 200)
+            host.run(f"kill {pid}")
+
+
 def test_exact_inlining_reaches_each_chosen_jvm_as_it_starts(any_jdk, host, store):
     options = ("--exact-inlining", "--exclude-process", "shy")
     command = quote(

@@ -69,3 +69,11 @@ def test_hanging_file_systems(daemon, cgroup, store, tmp_path):
         for _ in range(3):
             stack.enter_context(hostile(cgroup, "files", tmp_path)).expect("ignored a request")
         assert_a_newcomer_is_profiled(daemon, cgroup, store)
+
+
+def test_memory_that_cannot_be_read_without_hanging(daemon, cgroup, store, tmp_path):
+    # It joins only when it is ready, or its first sample could come while its memory is sound.
+    with hostile(None, "memory", tmp_path) as process:
+        (cgroup / "cgroup.procs").write_text(str(process.pid))
+        process.expect("ignored a request")
+        assert_a_newcomer_is_profiled(daemon, cgroup, store)

@@ -9,6 +9,7 @@ import yaml
 from programs import least_capabilities
 
 from harness import JPROF, ROOT, need, need_program, need_root, parse_folded, start_java, wait_until
+from harness.code_maps import leaving_no_files, perf_map_path
 from harness.compile import run_tool
 from harness.daemon import Daemon
 from harness.process import TIMEOUT
@@ -72,13 +73,10 @@ def test_a_copy_attaches_its_writer_with_the_checkout_gone(binary, any_jdk, tmp_
         'mount -t tmpfs none "$0" && cd / && exec "$@"',
         ROOT,
     )
-    with start_java(any_jdk, "Spin") as jvm:
-        perf_map = Path(f"/tmp/perf-{jvm.pid}.map")
+    with leaving_no_files(start_java(any_jdk, "Spin")) as jvm:
         run_tool(*hidden, copy, "perfmap", "-p", jvm.pid, "--timeout", TIMEOUT)
-        wait_until(lambda: "Spin.hot" in perf_map.read_text(), "the writer's map")
+        wait_until(lambda: "Spin.hot" in perf_map_path(jvm.pid).read_text(), "the writer's map")
         folded = run_tool(*hidden, copy, "-p", jvm.pid, "-d", 1, "-F", 999)
-        for path in [perf_map, *Path("/tmp").glob(f"jprof-{jvm.pid}.*")]:
-            path.unlink()
     assert "Spin.hot" in parse_folded(folded).frames()
 
 

@@ -2,6 +2,7 @@
 
 FLEET_MINUTES=30 (`make bench-soak`) runs long enough to show whether memory stays flat.
 FLEET_LOAD=0.05 lets the JVMs run for only that share of the time, on a machine that others need.
+The frequency rises to make up for it, so that there are about as many samples.
 """
 
 import contextlib
@@ -123,7 +124,8 @@ def run() -> None:
         stack.enter_context(start([*in_cgroup(cgroup), "sh", "-c", CHURN]))
         url = stack.enter_context(backend())
         work(jvms, 20, load)
-        daemon = stack.enter_context(Daemon(store, "--cgroup", cgroup, "--pyroscope", url))
+        options = ("--cgroup", cgroup, "-F", round(19 / load), "--pyroscope", url)
+        daemon = stack.enter_context(Daemon(store, *options))
         work(jvms, 1.5 * INTERVAL, load)
         readings = [Reading(time.monotonic(), daemon.metrics())]
         for _ in range(round(minutes * 60 / INTERVAL)):

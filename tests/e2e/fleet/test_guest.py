@@ -1,0 +1,77 @@
+"""Debian's kernels in QEMU, where a test may have a whole machine: its CPUs and its clock too."""
+
+import shutil
+import subprocess
+import tarfile
+
+import pytest
+from programs import HERE, burner, limited_to_least_capabilities
+from wire import read_pprof, stored
+
+from harness import ROOT, need, need_program
+from harness.daemon import windows
+from harness.paths import CACHE
+
+PROGRAMS = ("on_cpu0", "on_new_cpu", "on_returned_cpu", "after_steps")
+DAY_NS = 86400 * 10**9
+
+
+def make_initramfs(folder):
+    """It has no C library, so the static jprof is all that it can run."""
+    root = folder / "root"
+    for name in ("bin", "dev", "proc", "sys", "tmp", "results"):
+        (root / name).mkdir(parents=True)
+    static = ROOT / "build/static/jprof"
+    need(static.exists(), "the binary of `make static`")
+    for program in (static, need_program("busybox"), limited_to_least_capabilities()):
+        shutil.copy(program, root / "bin")
+    for name in PROGRAMS:
+        shutil.copy(burner(f"{name}_loop", "-static"), root / "bin" / name)
+    shutil.copy(HERE / "guest-init", root / "init")
+    (root / "bin/sh").symlink_to("busybox")
+    script = "find . | cpio --quiet -o -H newc >../initramfs"
+    subprocess.run(script, shell=True, cwd=root, check=True)
+    return folder / "initramfs"
+
+
+def boot(version, folder):
+    kernel = CACHE / f"vmlinuz-{version}"
+    need(kernel.exists(), f"the {version} kernel that `make test` fetches")
+    options = "-accel tcg -smp 2 -m 512 -nodefaults -nic none -display none -no-reboot"
+    command = [need_program("qemu-system-x86_64"), *options.split(), "-kernel", kernel]
+    command += ["-initrd", make_initramfs(folder)]
+    command += ["-append", "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests"]
+    command += ["-serial", "stdio", "-serial", f"file:{folder}/results.tar"]
+    done = subprocess.run(command, input=b"", capture_output=True, timeout=600, check=False)
+    assert (folder / "results.tar").stat().st_size, done.stdout.decode(errors="replace")
+    with tarfile.open(folder / "results.tar") as archive:
+        archive.extractall(folder / "results")
+    return folder / "results"
+
+
+@pytest.mark.parametrize("version", ["6.1", "6.12"])
+def test_a_whole_machine(version, tmp_path):
+    results = boot(version, tmp_path)
+    assert (results / "release").read_text().startswith(f"{version}.")
+    assert (results / "status").read_text() == "0\n", (results / "log").read_text()
+    samples = stored(results / "store")
+
+    for name in PROGRAMS:
+        stacks = [each.stack for each in samples if each.labels["process"] == name]
+        whole = [stack for stack in stacks if stack[0] == "_start"]
+        assert any(stack[-2:] == ("main", f"{name}_loop") for stack in whole), (name, stacks)
+
+    in_kernel = [each for each in samples if each.labels["service"] == "kernel"]
+    assert any("kthread_[k]" in each.stack for each in in_kernel)
+    assert all(frame.endswith("_[k]") for each in in_kernel for frame in each.stack)
+
+    # The clock went 400 days ahead and then as far back, and no window was lost to --max-age.
+    paths = windows(results / "store")
+    assert [int(path.name[:10]) for path in paths] == list(range(1, len(paths) + 1))
+    profiles = [read_pprof(path.read_bytes()) for path in paths]
+    assert {round((each.start_ns - profiles[0].start_ns) / DAY_NS) for each in profiles} == {
+        0,
+        400,
+        -400,
+    }
+    assert max(each.duration_ns for each in profiles) < DAY_NS

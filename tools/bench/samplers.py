@@ -6,13 +6,15 @@ Each yields a profile, which is filled when the block ends.
 import contextlib
 import ctypes
 import os
+import re
+import signal
 import struct
 import tempfile
 import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import Folded, Jdk, Profiler, need_program, parse_folded
+from harness import Folded, Jdk, Process, Profiler, need_program, parse_folded, wait_until
 from harness.compile import cached, run_tool
 
 ASYNC_PROFILER = "tools.profiler:async-profiler:4.5"
@@ -20,6 +22,8 @@ SYS_PERF_EVENT_OPEN = 298
 PERF_TYPE_SOFTWARE = 1
 PERF_COUNT_SW_CPU_CLOCK = 0
 PERF_ATTR_SIZE = 64
+# JFR's shortest period is a millisecond.
+JFR_RATE = 1000
 
 
 def async_profiler_library() -> Path:
@@ -34,7 +38,9 @@ def async_profiler_library() -> Path:
 
 
 @contextlib.contextmanager
-def async_profiler(jdk: Jdk, pid: int, rate: int) -> Iterator[Folded]:
+def async_profiler(jdk: Jdk, pid: int, rate: int, event: str = "") -> Iterator[Folded]:
+    """`event` replaces the options that ask for CPU samples."""
+
     def tell(options: str) -> None:
         library = async_profiler_library()
         answer = run_tool(jdk.tool("jcmd"), pid, "JVMTI.agent_load", library, f'"{options}"')
@@ -43,32 +49,81 @@ def async_profiler(jdk: Jdk, pid: int, rate: int) -> Iterator[Folded]:
 
     stacks = Folded()
     with tempfile.NamedTemporaryFile(suffix=".collapsed") as output:
-        tell(f"start,event=cpu-clock,interval={10**9 // rate}")
+        tell("start," + (event or f"event=cpu-clock,interval={10**9 // rate}"))
         yield stacks
         tell(f"stop,collapsed,file={output.name}")
         stacks.update(parse_folded(Path(output.name).read_text()))
 
 
+def _has_perf_events(process: Process) -> bool:
+    with contextlib.suppress(FileNotFoundError):
+        links = [str(path.readlink()) for path in Path(f"/proc/{process.pid}/fd").iterdir()]
+        return "anon_inode:[perf_event]" in links
+    return False
+
+
 @contextlib.contextmanager
-def jprof(pid: int, rate: int) -> Iterator[Folded]:
-    """Sampling starts a moment after the block does."""
+def running_jprof(pid: int, rate: int, *flags: object) -> Iterator[Profiler]:
+    """Sampling starts a moment after the block does. The caller stops it."""
+    with Profiler("-p", pid, "-F", rate, *flags) as profiler:
+        wait_until(lambda: _has_perf_events(profiler), "jprof to start")
+        yield profiler
+
+
+@contextlib.contextmanager
+def jprof(pid: int, rate: int, *flags: object) -> Iterator[Folded]:
     stacks = Folded()
-    with Profiler("-p", pid, "-F", rate) as profiler:
+    with running_jprof(pid, rate, *flags) as profiler:
         yield stacks
         stacks.update(profiler.stop().stacks)
 
 
 @contextlib.contextmanager
-def bare_timer(tid: int, rate: int) -> Iterator[Folded]:
-    """The timer interrupt that every sampler pays for, on one thread, recording nothing."""
+def perf(jdk: Jdk, pid: int, rate: int) -> Iterator[Folded]:
+    """By frame pointers and a perf map. The JVM needs -XX:+PreserveFramePointer."""
+    stacks = Folded()
+    with tempfile.TemporaryDirectory() as folder:
+        data = Path(folder, "perf.data")
+        options = ["-e", "cpu-clock", "-F", rate, "-g", "-N", "--no-bpf-event", "-o", data]
+        with Process([need_program("perf"), "record", *options, "-p", pid]) as recorder:
+            wait_until(lambda: _has_perf_events(recorder), "perf to start")
+            yield stacks
+            recorder.signal(signal.SIGINT)
+            recorder.wait()
+        run_tool(jdk.tool("jcmd"), pid, "Compiler.perfmap")
+        text = run_tool("perf", "script", "-i", data, "-F", "ip,sym")
+        Path(f"/tmp/perf-{pid}.map").unlink()
+    for sample in text.strip().split("\n\n"):
+        stacks[tuple(reversed(re.findall(r"([\w.$]+)(?:\(.*)?$", sample, re.M)))] += 1
+
+
+@contextlib.contextmanager
+def jfr(jdk: Jdk, pid: int) -> Iterator[Folded]:
+    """Only its method sampler, at JFR_RATE, with its default depth of 64."""
+    stacks = Folded()
+    event = "+jdk.ExecutionSample#"
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "run.jfr")
+        settings = ["settings=none", f"{event}enabled=true", f"{event}period=1ms"]
+        run_tool(jdk.tool("jcmd"), pid, "JFR.start", "name=bench", *settings)
+        yield stacks
+        run_tool(jdk.tool("jcmd"), pid, "JFR.stop", "name=bench", f"filename={file}")
+        summary = run_tool(jdk.tool("jfr"), "summary", file)
+    stacks[("jdk.ExecutionSample",)] = int(re.findall(r"jdk\.ExecutionSample +(\d+)", summary)[0])
+
+
+@contextlib.contextmanager
+def bare_timer(rate: int, tid: int = -1) -> Iterator[Folded]:
+    """The timer interrupt that every sampler pays for, recording nothing: on a thread or all CPUs."""
     fields = (PERF_TYPE_SOFTWARE, PERF_ATTR_SIZE, PERF_COUNT_SW_CPU_CLOCK, 10**9 // rate)
     attributes = ctypes.create_string_buffer(struct.pack("IIQQ", *fields), PERF_ATTR_SIZE)
     any_cpu = no_group = -1
+    no_flags = ctypes.c_ulong(0)
     libc = ctypes.CDLL(None, use_errno=True)
-    event = libc.syscall(SYS_PERF_EVENT_OPEN, attributes, tid, any_cpu, no_group, ctypes.c_ulong(0))
-    if event < 0:
-        raise OSError(ctypes.get_errno(), "perf_event_open failed")
-    try:
+    with contextlib.ExitStack() as stack:
+        for cpu in os.sched_getaffinity(0) if tid < 0 else [any_cpu]:
+            event = libc.syscall(SYS_PERF_EVENT_OPEN, attributes, tid, cpu, no_group, no_flags)
+            if event < 0:
+                raise OSError(ctypes.get_errno(), "perf_event_open failed")
+            stack.callback(os.close, event)
         yield Folded()
-    finally:
-        os.close(event)

@@ -1,60 +1,107 @@
-"""How long a sample holds the thread, against async-profiler and the bare interrupt."""
+"""How long a sample holds the thread, and all that it costs, against the peers."""
 
 import functools
 import re
+import statistics
 from collections import defaultdict
 
 from bench import samplers
+from bench.meters import metered
 from bench.table import Table, spread, verdict
-from harness import Jdk, Process, default_jdk, start_java, wait_until
+from harness import Folded, Jdk, Process, default_jdk, start_java, wait_until
 from harness.workloads import SOURCES
 
 RATE = 4999
 ROUNDS = 7
+# They are there for scale, and take seconds to start and stop.
+SLOW_PEERS = {"perf": 3, "JFR": 3}
 WINDOW_MS = 400
 DEPTHS = (10, 150, 1000)
-TARGET = 0.25
+PERF_MAX_DEPTH = 127
+FLAGS = [
+    "-XX:CompileCommand=quiet",
+    "-XX:CompileCommand=dontinline,Pause::down",
+    "-XX:+PreserveFramePointer",
+]
+
+Figures = dict[str, list[float]]
 
 
-def window(jvm: Process, milliseconds: int) -> float | None:
+def window(jvm: Process, milliseconds: int, rate: int = RATE) -> float | None:
     """The median pause in microseconds, or None while the sampler has not started."""
-    samples = RATE * milliseconds // 1000
+    samples = rate * milliseconds // 1000
     jvm.send(f"{milliseconds} {samples}")
     gaps, median = map(int, jvm.expect(r"^gaps=(\d+) median_ns=(\d+)").groups())
     return median / 1000 if gaps > 0.8 * samples else None
 
 
-def measure(jdk: Jdk, depth: int) -> dict[str, list[float]]:
+def require_samples(name: str, stacks: Folded, depth: int, rate: int) -> None:
+    wanted = {"perf": min(depth, PERF_MAX_DEPTH - 10), "JFR": -1}.get(name, depth)
+    whole = stacks.where(lambda stack: stack.count("Pause.down") > wanted).total()
+    if name != "bare" and whole < 0.7 * rate * WINDOW_MS / 1000:
+        raise AssertionError(f"{name} recorded only {whole} whole stacks:\n{stacks.describe()}")
+
+
+def jprof_round(jvm: Process, depth: int, figures: Figures) -> None:
+    with samplers.running_jprof(jvm.pid, RATE) as profiler:
+        wait_until(lambda: window(jvm, 100), "jprof to start")
+        figures["jprof"].append(wait_until(lambda: window(jvm, WINDOW_MS), "jprof"))
+        # For its first second jprof expects new code, and wakes more often.
+        window(jvm, 600)
+        with metered(profiler) as cost:
+            window(jvm, WINDOW_MS)
+        require_samples("jprof", profiler.stop().stacks, depth, RATE)
+    # The thread is idle while its answer is read, so only its windows count.
+    samples = RATE * (WINDOW_MS + 30) / 1000
+    figures["bpf"].append(1e6 * cost.bpf_seconds / samples)
+    figures["own"].append(1e6 * cost.own_seconds / samples)
+
+
+def measure(jdk: Jdk, depth: int) -> Figures:
     """The samplers take turns in one JVM, because the interrupt's own cost wanders."""
-    flags = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Pause::down"]
-    pauses = defaultdict(list)
-    with start_java(jdk, SOURCES / "Pause.java", depth, flags=flags) as jvm:
+    figures: Figures = defaultdict(list)
+    with start_java(jdk, SOURCES / "Pause.java", depth, flags=FLAGS) as jvm:
         tid = int(re.findall(r"^tid=(\d+)", jvm.output, re.M)[0])
-        contenders = {
-            "bare": functools.partial(samplers.bare_timer, tid, RATE),
-            "jprof": functools.partial(samplers.jprof, jvm.pid, RATE),
+        peers = {
+            "bare": functools.partial(samplers.bare_timer, RATE, tid),
             "async-profiler": functools.partial(samplers.async_profiler, jdk, jvm.pid, RATE),
+            "perf": functools.partial(samplers.perf, jdk, jvm.pid, RATE),
+            "JFR": functools.partial(samplers.jfr, jdk, jvm.pid),
         }
-        for _ in range(ROUNDS):
-            for name, sampler in contenders.items():
+        for left in reversed(range(ROUNDS)):
+            jprof_round(jvm, depth, figures)
+            for name, sampler in peers.items():
+                if left >= SLOW_PEERS.get(name, ROUNDS):
+                    continue
+                # JFR sleeps for its period between rounds, and so falls short of its rate.
+                rate = samplers.JFR_RATE * 3 // 4 if name == "JFR" else RATE
                 with sampler() as stacks:
-                    wait_until(lambda: window(jvm, 100), f"{name} to start")
-                    pauses[name].append(wait_until(lambda: window(jvm, WINDOW_MS), name))
-                whole = stacks.where(lambda stack: stack.count("Pause.down") > depth).total()
-                if name != "bare" and whole < 0.7 * RATE * WINDOW_MS / 1000:
-                    raise AssertionError(f"{name} recorded only {whole} whole stacks")
-    return pauses
+                    wait_until(functools.partial(window, jvm, 100, rate), f"{name} to start")
+                    pause = wait_until(functools.partial(window, jvm, WINDOW_MS, rate), name)
+                figures[name].append(pause)
+                require_samples(name, stacks, depth, rate)
+    return figures
+
+
+def judged(value: float, of: float, target: float) -> str:
+    return f"{value:.2f} us, {value / of:.2f}: {verdict(value / of <= target)}"
 
 
 def run() -> None:
     jdk = default_jdk()
-    print(f"{jdk}, {RATE} Hz. Microseconds a sample: the median and range of {ROUNDS} rounds.")
-    print("The ratio is of what each adds to the bare interrupt, each at its best round.\n")
-    names = ["bare", "jprof", "async-profiler"]
-    table = Table("Frames", *(f"{name:22}" for name in names), "Ratio", f"At most {TARGET}")
+    print(f"{jdk}, {RATE} Hz. The pause in microseconds: the median and range of the rounds.\n")
+    names = ["bare", "jprof", "async-profiler", "perf", "JFR"]
+    table = Table("Frames", *(f"{name:22}" for name in names))
+    results = {}
     for depth in DEPTHS:
-        pauses = measure(jdk, depth)
-        bare, ours, theirs = (min(pauses[name]) for name in names)
-        ratio = (ours - bare) / (theirs - bare)
-        cells = (spread(pauses[name]) for name in names)
-        table.row(depth, *cells, f"{ratio:.2f}", verdict(ratio <= TARGET))
+        results[depth] = measure(jdk, depth)
+        table.row(depth, *(spread(results[depth][name]) for name in names))
+
+    print("\nAs shares of what async-profiler adds to the bare interrupt, each at its best round.\n")
+    headings = ["Pause added (0.25)", "Time in BPF (0.1)", "Pause and own CPU (0.5)"]
+    table = Table("Frames", "async-profiler adds", *(f"{heading:26}" for heading in headings))
+    for depth, figures in results.items():
+        ours, theirs = (min(figures[name]) - min(figures["bare"]) for name in names[1:3])
+        bpf, own = (statistics.median(figures[name]) for name in ("bpf", "own"))
+        cells = [judged(ours, theirs, 0.25), judged(bpf, theirs, 0.1)]
+        table.row(depth, f"{theirs:.1f} us", *cells, judged(max(ours, bpf) + own, theirs, 0.5))

@@ -2,8 +2,10 @@
 import jakarta.servlet.http.HttpServlet;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
+import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.InputStreamReader;
 import java.net.HttpURLConnection;
 import java.net.Proxy;
 import java.net.URI;
@@ -31,7 +33,8 @@ import org.apache.tomcat.SimpleInstanceManager;
  * <pre>java -cp .:tomcat-embed-core.jar TomcatLoop SECONDS [WARMUP_SECONDS]</pre>
  *
  * Prints "ready" after the warm-up (default 5 s), runs for SECONDS, then prints "ops_per_s=N".
- * One operation is one request. The source is Java 8; Tomcat 10.1 itself needs JDK 11+.
+ * One operation is one request. Meanwhile, for each input line "MILLISECONDS", it prints
+ * "window_ops_per_s=N" that much later. The source is Java 8; Tomcat 10.1 itself needs JDK 11+.
  */
 public final class TomcatLoop {
     private static final int CLIENTS = 4;
@@ -49,17 +52,29 @@ public final class TomcatLoop {
         for (int i = 0; i < CLIENTS; i++) {
             new Thread(() -> client(port), "client-" + i).start();
         }
-        measure(args.length > 1 ? Integer.parseInt(args[1]) : 5);
+        new Thread(TomcatLoop::measureWindows, "windows").start();
+        measure(1000L * (args.length > 1 ? Integer.parseInt(args[1]) : 5));
         System.out.println("ready");
-        System.out.printf(Locale.ROOT, "ops_per_s=%.0f%n", measure(Integer.parseInt(args[0])));
+        System.out.printf(Locale.ROOT, "ops_per_s=%.0f%n", measure(1000L * Integer.parseInt(args[0])));
         System.exit(0);
     }
 
+    private static void measureWindows() {
+        BufferedReader input = new BufferedReader(new InputStreamReader(System.in));
+        try {
+            for (String line; (line = input.readLine()) != null; ) {
+                System.out.printf(Locale.ROOT, "window_ops_per_s=%.0f%n", measure(Long.parseLong(line)));
+            }
+        } catch (IOException | InterruptedException e) {
+            e.printStackTrace();
+        }
+    }
+
     /** Waits for the given time and returns requests per second. */
-    private static double measure(int seconds) throws InterruptedException {
+    private static double measure(long milliseconds) throws InterruptedException {
         long before = REQUESTS.sum();
         long start = System.nanoTime();
-        Thread.sleep(seconds * 1000L);
+        Thread.sleep(milliseconds);
         return (REQUESTS.sum() - before) * 1e9 / (System.nanoTime() - start);
     }
 

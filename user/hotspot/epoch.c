@@ -61,7 +61,7 @@ void epoch_find_counters(struct jvm *jvm)
 
 static void stand_in_for_sweeps(const struct jvm *jvm, struct epoch *epoch, uint64_t time)
 {
-	if (has_sweeper(jvm) && !jvm->probe.epoch[EPOCH_SWEEPS])
+	if (has_sweeper(jvm) && !jvm->probe.epoch[EPOCH_SWEEPS] && !jvm->frozen)
 		epoch->counter[EPOCH_SWEEPS] = time / ASSUMED_SWEEP_NS;
 }
 

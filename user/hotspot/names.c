@@ -90,3 +90,27 @@ struct frame java_method_frame(struct frames *frames, const char *class_name, co
 			 (is_native ? FRAME_NATIVE_METHOD : 0),
 	};
 }
+
+bool java_class_name(const char *internal, char *out, size_t size)
+{
+	static const char codes[] = "BCDFIJSZ";
+	static const char *const primitives[] = { "byte", "char", "double", "float",
+						  "int",  "long", "short",  "boolean" };
+	size_t dimensions = strspn(internal, "[");
+	const char *element = internal + dimensions;
+
+	if (!dimensions)
+		snprintf(out, size, "%s", element);
+	else if (element[0] == 'L' && text_ends_with(element, ";"))
+		snprintf(out, size, "%.*s", (int)strlen(element) - 2, element + 1);
+	else if (strlen(element) == 1 && strchr(codes, element[0]))
+		snprintf(out, size, "%s", primitives[strchr(codes, element[0]) - codes]);
+	else
+		return false;
+	make_stable(out);
+	for (char *slash = out; (slash = strchr(slash, '/'));)
+		*slash = '.';
+	for (size_t length = strlen(out); dimensions-- && length + 2 < size; length += 2)
+		memcpy(out + length, "[]", 3);
+	return out[0];
+}

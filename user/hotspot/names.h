@@ -9,3 +9,9 @@
  */
 struct frame java_method_frame(struct frames *frames, const char *class_name, const char *name,
 			       const char *signature, const char *file, bool is_native);
+
+/*
+ * A class as Java source spells it, made stable likewise: "java.lang.String[][]" for
+ * "[[Ljava/lang/String;". Cut to fit @size. False if @internal is malformed.
+ */
+must_check bool java_class_name(const char *internal, char *out, size_t size);

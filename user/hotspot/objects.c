@@ -2,8 +2,10 @@
 
 #include "base/alloc.h"
 #include "hotspot/flags.h"
+#include "hotspot/names.h"
 
 #define MAX_BOOT_CLASSES 65536
+#define MAX_CLASS_NAME 1024
 #define MAX_FIELD_TABLE (64 * KIB)
 #define MAX_STRING_UNITS 512
 #define MAX_ARRAY_LENGTH (1 << 20)
@@ -124,6 +126,23 @@ static void read_zgc_layout(struct jvm *jvm, uint64_t generational_flag)
 						  layout->old_zgc_bad_colors);
 }
 
+static void read_class_layout(struct jvm *jvm, const uint64_t flags[FLAG_COUNT])
+{
+	struct object_layout *objects = &jvm->objects;
+	bool compact = flag_is_on(jvm->memory, flags[COMPACT_HEADERS]);
+	bool compressed =
+		!flags[COMPRESSED_CLASSES] || flag_is_on(jvm->memory, flags[COMPRESSED_CLASSES]);
+
+	objects->class_field = compact ? 0 : OBJECT_CLASS;
+	objects->class_size = compressed && !compact ? 4 : 8;
+	objects->class_drop = compact ? COMPACT_HEADER_CLASS_SHIFT : 0;
+	if (compressed) {
+		objects->class_base = jvm_pointer(jvm, 0, jvm->layout.class_base);
+		objects->class_shift =
+			jvm_peek(jvm, 0, jvm->layout.class_shift, sizeof(int32_t)) & 31;
+	}
+}
+
 void objects_read_layout(struct jvm *jvm)
 {
 	static const char *const names[FLAG_COUNT] = {
@@ -156,11 +175,14 @@ void objects_read_layout(struct jvm *jvm)
 		objects->array_data = layout_has(layout->blob_kind) ? 20 : 24;
 	}
 
+	read_class_layout(jvm, flags);
+
+	uint64_t thread_class = jvm_pointer(jvm, 0, layout->thread_class);
 	uint64_t string_class = jvm_pointer(jvm, 0, layout->string_class);
 	objects->string_value = objects_field_offset(jvm, string_class, "value");
 	objects->string_coder = objects_field_offset(jvm, string_class, "coder");
-	objects->thread_name =
-		objects_field_offset(jvm, jvm_pointer(jvm, 0, layout->thread_class), "name");
+	objects->thread_name = objects_field_offset(jvm, thread_class, "name");
+	objects->thread_park_blocker = objects_field_offset(jvm, thread_class, "parkBlocker");
 }
 
 /* A reference of generational ZGC holds its address above the one "remapped" bit that is set. */
@@ -189,6 +211,26 @@ uint64_t objects_read_handle(const struct jvm *jvm, uint64_t address)
 	if (reference && layout_has(jvm->layout.oop_handle))
 		reference = jvm_pointer(jvm, reference, 0);
 	return without_color(jvm, reference);
+}
+
+uint64_t objects_class(const struct jvm *jvm, uint64_t object)
+{
+	const struct object_layout *objects = &jvm->objects;
+	uint64_t bits = object ? jvm_peek(jvm, object, objects->class_field, objects->class_size) >>
+					 objects->class_drop
+			       : 0;
+
+	return bits ? objects->class_base + (bits << objects->class_shift) : 0;
+}
+
+bool objects_class_name(const struct jvm *jvm, uint64_t klass, char *out, size_t size)
+{
+	char name[MAX_CLASS_NAME];
+
+	return klass &&
+	       jvm_read_symbol(jvm, jvm_pointer(jvm, klass, jvm->layout.class_name), name,
+			       sizeof(name)) &&
+	       java_class_name(name, out, size);
 }
 
 /* Like the JVM's own names: each half of a surrogate pair on its own, and no zero byte. */

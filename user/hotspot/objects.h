@@ -16,5 +16,10 @@ uint64_t objects_read_reference(const struct jvm *jvm, uint64_t object, uint32_t
 /* The object that a field of the JVM's own refers to, directly or through an OopHandle. */
 uint64_t objects_read_handle(const struct jvm *jvm, uint64_t address);
 
+/* The Klass* of @object; 0 if it cannot be read. */
+uint64_t objects_class(const struct jvm *jvm, uint64_t object);
+/* As java_class_name() writes it. False if @klass does not look like a class. */
+must_check bool objects_class_name(const struct jvm *jvm, uint64_t klass, char *out, size_t size);
+
 /* A String as modified UTF-8, cut to fit @size with a terminator. False if it cannot be read. */
 must_check bool objects_read_string(const struct jvm *jvm, uint64_t string, char *out, size_t size);

@@ -31,7 +31,7 @@ def test_saved_samples_replay_to_the_stacks_of_the_profile(tmp_path):
 
 
 def test_only_incomplete_samples_are_saved_for_a_report(tmp_path):
-    with start_java(default_jdk(), "DeepStack") as jvm:
+    with start_java(default_jdk(), "DeepStack", 5000, 0) as jvm:
         flags = ["--stack-limit", "16K", "--save-incomplete", tmp_path]
         run = profile("-p", jvm.pid, "-d", 1, "-F", 49, *flags)
     replayed = parse_folded(run_jprof("replay", *tmp_path.iterdir()).stdout)
@@ -46,7 +46,7 @@ def test_replay_needs_no_root(tmp_path_factory):
     shutil.copy(CASE, folder)
     command = ["./jprof", "replay", CASE.name]
     output = subprocess.check_output(command, cwd=folder, user=NOBODY, text=True)
-    assert "java/lang/Thread.run:" in output
+    assert ";call_stub;Oracle$Worker.run:" in output
 
 
 def rewritten(change):

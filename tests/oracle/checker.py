@@ -1,5 +1,6 @@
 """Finds what is wrong with a stack of a generated program's worker thread."""
 
+import dataclasses
 import itertools
 import re
 from collections.abc import Iterator
@@ -20,7 +21,9 @@ LINKING = re.compile(
 
 
 class Checker:
-    def __init__(self, program: Program, bytecode: Bytecode) -> None:
+    def __init__(self, program: Program, bytecode: Bytecode, exact: bool = False) -> None:
+        """With `exact`, the JVM records the inlined frames of every instruction."""
+        self.exact = exact
         self.program = program
         self.bytecode = bytecode
 
@@ -33,7 +36,15 @@ class Checker:
         if complete and "[unknown]" in stack:
             return Fault("unknown frame in a complete stack", str(frames[-1]))
         per_frame = (self._frame_faults(frames, index) for index in range(len(frames)))
-        return next(itertools.chain(*per_frame, self._recursion_faults(frames)), None)
+        if fault := next(itertools.chain(*per_frame), None):
+            return fault
+        fault = next(self._recursion_faults(frames), None)
+        if fault and self.exact and not frames[-1].natives:
+            # C2 moves an instruction above the test that guards its call, and keeps its scope.
+            physical = list(itertools.dropwhile(lambda frame: frame.inlined, reversed(frames)))
+            if not any(self._recursion_faults(physical[::-1])):
+                return dataclasses.replace(fault, hoisted=True)
+        return fault
 
     def _frame_faults(self, frames: list[JavaFrame], index: int) -> Iterator[Fault]:
         frame, above = frames[index], frames[index + 1 :]

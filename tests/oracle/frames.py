@@ -16,6 +16,7 @@ ADAPTER = re.compile(r".*adapters")
 class JavaFrame:
     name: str
     line: int | None
+    inlined: bool = False
     # The native functions and stubs between this frame and the next Java frame, or the leaf.
     natives: list[str] = field(default_factory=list)
 
@@ -39,7 +40,7 @@ def java_frames(stack: Stack) -> list[JavaFrame]:
         if java := JAVA_FRAME.fullmatch(text):
             # Compilers differ in how they number lambda bodies.
             name = re.sub(r"(\.lambda\$make\d+)\$\d+$", r"\1", java["name"])
-            frames.append(JavaFrame(name, int(java["line"] or 0) or None))
+            frames.append(JavaFrame(name, int(java["line"] or 0) or None, java["tier"] == "i"))
         elif frames and not text.endswith("_[k]") and not ADAPTER.fullmatch(text):
             frames[-1].natives.append(re.sub(r":\d+$", "", text))
     return frames
@@ -51,3 +52,5 @@ class Fault:
 
     kind: str
     detail: str
+    # Every call is legal, and the JVM itself files the instruction under these inlined frames.
+    hoisted: bool = False

@@ -28,8 +28,8 @@ from .trial import checker_for, start_program
 
 CASES = ROOT / "tests/replay"
 # Each pattern is searched for in a folded stack.
+INTERPRETED = {"interpreted": r"Oracle\.m\d+:\d+_\[0\]$"}
 GENERATED_KINDS = {
-    "interpreted": r"Oracle\.m\d+:\d+_\[0\]$",
     "c1": r"Oracle\.m\d+:\d+_\[1\]$",
     "c2": r"Oracle\.m\d+:\d+_\[j\]$",
     "inlined": r"Oracle\.\w+:\d+_\[i\];[^;]+_\[i\]$",
@@ -71,6 +71,10 @@ def refresh(jdk: Jdk) -> None:
     with start_program(program, jdk, ["-Xmx256m"]) as jvm:
         keep_cases(
             jdk, jvm, 5, GENERATED_KINDS, lambda stacks: checker_for(program, jdk, stacks).check
+        )
+    with start_program(program, jdk, ["-Xmx256m", "-Xint"]) as jvm:
+        keep_cases(
+            jdk, jvm, 0.3, INTERPRETED, lambda stacks: checker_for(program, jdk, stacks).check
         )
     with start_java(jdk, "NullChecks", flags=["-XX:TieredStopAtLevel=1"]) as jvm:
         signal = {"signal": r"NullChecks\.read:\d+[^;]*;__restore_rt"}

@@ -11,6 +11,7 @@ from .frames import Fault, java_frames
 # The targets, as shares of all samples.
 RIGHT = 0.999
 WRONG = 0.0002
+HOISTED = 0.02
 
 
 def plausible(count: int, samples: int, rate: float) -> bool:
@@ -27,13 +28,18 @@ class Tally:
         self.right = self.wrong = self.incomplete = 0
         # Right, but the innermost Java frame does not say where it is.
         self.without_line = 0
+        # Right as the JVM has it, but for an instruction that runs ahead of its inlined call.
+        self.hoisted = 0
         self.by_kind: defaultdict[str, Folded] = defaultdict(Folded)
         self._details: dict[Stack, str] = {}
         for stack, count in stacks.items():
             if fault := check(stack):
-                self.wrong += count
-                self.by_kind[f"wrong: {fault.kind}"][stack] = count
+                verdict = "hoisted" if fault.hoisted else "wrong"
+                self.by_kind[f"{verdict}: {fault.kind}"][stack] = count
                 self._details[stack] = fault.detail
+                self.hoisted += count * fault.hoisted
+            if fault and not fault.hoisted:
+                self.wrong += count
             elif reason := incomplete_reason(stack):
                 self.incomplete += count
                 self.by_kind[f"incomplete: {reason}"][stack] = count
@@ -50,7 +56,9 @@ class Tally:
     def require(self, right: float = RIGHT, wrong: float = WRONG) -> None:
         """Fails a test unless chance explains any shortfall."""
         few_missed = plausible(self.samples - self.right, self.samples, 1 - right)
-        if not (self.samples and few_missed and plausible(self.wrong, self.samples, wrong)):
+        few_hoisted = plausible(self.hoisted, self.samples, HOISTED)
+        few_wrong = plausible(self.wrong, self.samples, wrong)
+        if not (self.samples and few_missed and few_hoisted and few_wrong):
             raise AssertionError(self.report())
 
     def summary(self) -> str:

@@ -96,6 +96,20 @@ def test_a_stack_cut_and_marked_is_incomplete():
     assert list(tally.by_kind) == ["incomplete: why"]
 
 
+def test_only_inlined_frames_of_exact_code_can_be_hoisted():
+    name = next(iter(PROGRAM.depths))
+    line = next(number for number, line in PROGRAM.methods[name].items() if name in line.calls)
+
+    def verdict(last_tier, exact):
+        frames = [f"{name}:{line}_[j]"] * PROGRAM.depths[name] + [f"{name}:{line}_[{last_tier}]"]
+        stack = ("[incomplete: why]", *frames)
+        return checker_for(PROGRAM, default_jdk(), Folded([stack]), exact).check(stack).hoisted
+
+    assert verdict("i", exact=True)
+    assert not verdict("j", exact=True)
+    assert not verdict("i", exact=False)
+
+
 def test_programs_depend_on_the_seed_alone():
     assert generate(1) == PROGRAM != generate(2)
 

@@ -1,5 +1,6 @@
 """Profiles a program and judges the samples."""
 
+import re
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,6 +19,8 @@ from .tally import Tally
 
 # Two workers, so that locks are contended.
 WORKERS = 2
+# Each of these turns DebugNonSafepoints on.
+EXACT_FLAGS = r"\+DebugNonSafepoints|^-agentpath|^agent$|^--exact-inlining"
 
 
 def write_sources(program: Program) -> Path:
@@ -34,9 +37,9 @@ def start_program(program: Program, jdk: Jdk, flags: Sequence[str], *args: objec
     return start_java(jdk, folder / "Oracle.java", library, WORKERS, *args, flags=flags)
 
 
-def checker_for(program: Program, jdk: Jdk, stacks: Folded) -> Checker:
+def checker_for(program: Program, jdk: Jdk, stacks: Folded, exact: bool = False) -> Checker:
     classes = compile_java(write_sources(program) / "Oracle.java")
-    return Checker(program, Bytecode(jdk, stacks, [classes]))
+    return Checker(program, Bytecode(jdk, stacks, [classes]), exact)
 
 
 def run_generated(
@@ -53,7 +56,8 @@ def run_generated(
     with start_program(program, jdk, ["-Xmx256m", *jvm_flags]) as jvm:
         time.sleep(warmup)
         stacks = sample(jvm, samples, *FLAGS, *jprof_flags)
-    return Tally(stacks, checker_for(program, jdk, stacks).check)
+    exact = any(re.search(EXACT_FLAGS, str(flag)) for flag in [*jvm_flags, *jprof_flags])
+    return Tally(stacks, checker_for(program, jdk, stacks, exact).check)
 
 
 def judge_workload(name: str, jdk: Jdk, stacks: Folded) -> Tally:

@@ -18,12 +18,18 @@ static void generated_classes_get_stable_names(unused_state)
 		{ "a/Main$$Lambda.0x000000004d040210", "run", "a/Main$$Lambda", false },
 		{ "com/sun/proxy/$Proxy17", "get", "com/sun/proxy/$Proxy", false },
 		{ "jdk/proxy2/$Proxy7", "get", "jdk/proxy/$Proxy", false },
-		{ "sun/reflect/GeneratedMethodAccessor3", "invoke", "sun/reflect/GeneratedMethodAccessor", false },
-		{ "java/lang/invoke/LambdaForm$MH+0x00007f887c087c00", "invoke", "java/lang/invoke/LambdaForm$MH", true },
-		{ "java/lang/invoke/Invokers$Holder", "invoke_MT", "java/lang/invoke/Invokers$Holder", true },
-		{ "java/lang/invoke/MethodHandle", "linkToStatic", "java/lang/invoke/MethodHandle", true },
-		{ "java/lang/invoke/MethodHandle", "asType", "java/lang/invoke/MethodHandle", false },
-		{ "java/lang/invoke/LambdaForm$Name", "equals", "java/lang/invoke/LambdaForm$Name", false },
+		{ "sun/reflect/GeneratedMethodAccessor3", "invoke",
+		  "sun/reflect/GeneratedMethodAccessor", false },
+		{ "java/lang/invoke/LambdaForm$MH+0x00007f887c087c00", "invoke",
+		  "java/lang/invoke/LambdaForm$MH", true },
+		{ "java/lang/invoke/Invokers$Holder", "invoke_MT",
+		  "java/lang/invoke/Invokers$Holder", true },
+		{ "java/lang/invoke/MethodHandle", "linkToStatic", "java/lang/invoke/MethodHandle",
+		  true },
+		{ "java/lang/invoke/MethodHandle", "asType", "java/lang/invoke/MethodHandle",
+		  false },
+		{ "java/lang/invoke/LambdaForm$Name", "equals", "java/lang/invoke/LambdaForm$Name",
+		  false },
 		{ "Outer$1", "run", "Outer$1", false },
 		{ "codec/Base64", "run", "codec/Base64", false },
 		{ "gfx/Matrix0x4", "run", "gfx/Matrix0x4", false },
@@ -31,11 +37,13 @@ static void generated_classes_get_stable_names(unused_state)
 	struct frames *frames = frames_new();
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		struct frame frame = java_method_frame(frames, cases[i].raw, cases[i].method, "()V", "", false);
+		struct frame frame =
+			java_method_frame(frames, cases[i].raw, cases[i].method, "()V", "", false);
 
 		assert_string_equal(frames_string(frames, frame.class_name), cases[i].stable);
 		if (!!(frame.flags & FRAME_HIDDEN) != cases[i].hidden)
-			fail_msg("%s.%s: hidden is not %d", cases[i].raw, cases[i].method, cases[i].hidden);
+			fail_msg("%s.%s: hidden is not %d", cases[i].raw, cases[i].method,
+				 cases[i].hidden);
 	}
 	frames_free(frames);
 }

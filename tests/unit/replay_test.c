@@ -21,7 +21,8 @@ struct faulty_memory {
 static size_t read_faulty(struct memory *memory, uint64_t address, void *out, size_t size)
 {
 	struct faulty_memory *faulty = container_of(memory, struct faulty_memory, memory);
-	size_t length = memory_read_some(faulty->source, address, out, size), index = faulty->reads++;
+	size_t length = memory_read_some(faulty->source, address, out, size),
+	       index = faulty->reads++;
 
 	if (index < faulty->first || index > faulty->last)
 		return length;
@@ -31,7 +32,8 @@ static size_t read_faulty(struct memory *memory, uint64_t address, void *out, si
 }
 
 /* Returns the number of reads. */
-static size_t walk_faulty(struct replay_case *replay, struct faulty_memory faulty, struct walk *walk)
+static size_t walk_faulty(struct replay_case *replay, struct faulty_memory faulty,
+			  struct walk *walk)
 {
 	faulty.memory.read = read_faulty;
 	faulty.source = replay->memory;
@@ -44,7 +46,8 @@ static size_t count_reads(struct replay_case *replay, struct walk *walk)
 	return walk_faulty(replay, (struct faulty_memory){ .first = SIZE_MAX }, walk);
 }
 
-static void for_each_case(void (*check)(const char *path, struct replay_case *replay, struct walk *walk))
+static void for_each_case(void (*check)(const char *path, struct replay_case *replay,
+					struct walk *walk))
 {
 	struct walk walk = { 0 };
 	struct error err;
@@ -79,9 +82,10 @@ static void check_same_stack(const char *path, struct replay_case *replay, struc
 		struct frame got = frames_get(replay->frames, walk->frames.items[i]);
 		struct frame want = frames_get(replay->frames, replay->stack.items[i]);
 
-		if (got.class_name != want.class_name || got.name != want.name || got.line != want.line ||
-		    got.kind != want.kind || got.flags != want.flags)
-			fail_msg("%s: frame %zu is %s:%u", path, i, frames_string(replay->frames, got.name), got.line);
+		if (got.class_name != want.class_name || got.name != want.name ||
+		    got.line != want.line || got.kind != want.kind || got.flags != want.flags)
+			fail_msg("%s: frame %zu is %s:%u", path, i,
+				 frames_string(replay->frames, got.name), got.line);
 	}
 }
 
@@ -91,26 +95,31 @@ static void cases_give_the_stacks_that_the_oracle_accepted(unused_state)
 }
 
 /* The next Java method from *@at on that has a frame of its own, or a mark of missing frames. */
-static frame_id next_physical(const struct frames *frames, const frame_id *ids, size_t count, size_t *at)
+static frame_id next_physical(const struct frames *frames, const frame_id *ids, size_t count,
+			      size_t *at)
 {
 	while (*at < count) {
 		struct frame frame = frames_get(frames, ids[(*at)++]);
 
-		if (frame.kind == FRAME_INCOMPLETE || (frame.class_name && frame.kind != FRAME_INLINED))
+		if (frame.kind == FRAME_INCOMPLETE ||
+		    (frame.class_name && frame.kind != FRAME_INLINED))
 			return ids[*at - 1];
 	}
 	return 0;
 }
 
-/* Stubs may lose their names and inlining its detail, but no frame is skipped unmarked or made up. */
+/* Stubs may lose their names and inlining its detail, but no frame is skipped unmarked or made up.
+ */
 static bool agrees(const struct replay_case *replay, const struct walk *walk)
 {
 	const struct frames *frames = replay->frames;
 	size_t got_at = 0, want_at = 0;
 
 	for (;;) {
-		frame_id got = next_physical(frames, walk->frames.items, walk->frames.count, &got_at);
-		frame_id want = next_physical(frames, replay->stack.items, replay->stack.count, &want_at);
+		frame_id got =
+			next_physical(frames, walk->frames.items, walk->frames.count, &got_at);
+		frame_id want =
+			next_physical(frames, replay->stack.items, replay->stack.count, &want_at);
 
 		if (got && frames_get(frames, got).kind == FRAME_INCOMPLETE)
 			return walk->end != WALK_COMPLETE;
@@ -123,15 +132,19 @@ static bool agrees(const struct replay_case *replay, const struct walk *walk)
 
 static void check_failed_reads(const char *path, struct replay_case *replay, struct walk *walk)
 {
-	size_t reads = count_reads(replay, walk), stride = reads / FAILURES_PER_CASE + 1, marked = 0;
+	size_t reads = count_reads(replay, walk), stride = reads / FAILURES_PER_CASE + 1,
+	       marked = 0;
 
 	for (size_t first = 0; first < reads; first += stride) {
 		const size_t lasts[] = { first, SIZE_MAX };
 
 		for (size_t i = 0; i < ARRAY_SIZE(lasts); i++) {
-			walk_faulty(replay, (struct faulty_memory){ .first = first, .last = lasts[i] }, walk);
+			walk_faulty(replay,
+				    (struct faulty_memory){ .first = first, .last = lasts[i] },
+				    walk);
 			if (!agrees(replay, walk))
-				fail_msg("%s: wrong when reads %zu to %zu fail", path, first, lasts[i]);
+				fail_msg("%s: wrong when reads %zu to %zu fail", path, first,
+					 lasts[i]);
 			marked += walk->end != WALK_COMPLETE;
 		}
 	}
@@ -155,7 +168,10 @@ static void check_garbage(const char *path, struct replay_case *replay, struct w
 		/* The second half also wears the stack away. */
 		for (int i = 0; i < 16 && 2 * round > CORRUPTIONS_PER_CASE; i++)
 			stack[rand_r(&seed) % replay->sample->stack.length] = rand_r(&seed);
-		walk_faulty(replay, (struct faulty_memory){ .first = first, .last = first + round % 4, .seed = round }, walk);
+		walk_faulty(replay,
+			    (struct faulty_memory){
+				    .first = first, .last = first + round % 4, .seed = round },
+			    walk);
 		if (!walk->frames.count || walk->end >= WALK_END_COUNT)
 			fail_msg("%s: round %u gave no stack or no reason", path, round);
 	}

@@ -33,7 +33,8 @@ static void agrees_with_an_array_under_random_use(unused_state)
 
 int main(void)
 {
-	const struct CMUnitTest tests[] = { cmocka_unit_test(agrees_with_an_array_under_random_use) };
+	const struct CMUnitTest tests[] = { cmocka_unit_test(
+		agrees_with_an_array_under_random_use) };
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

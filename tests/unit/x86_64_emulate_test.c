@@ -14,7 +14,7 @@ static size_t parse_bytes(const char *text, uint8_t *out, size_t max)
 {
 	size_t count = 0;
 
-	for (char *end; count < max && *text > ' '; text = end + 1)
+	for (char *end; count<max && * text> ' '; text = end + 1)
 		out[count++] = strtoul(text, &end, 16);
 	return count;
 }
@@ -27,11 +27,13 @@ static void lengths_and_stack_writes_agree_with_objdump(unused_state)
 	size_t checked = 0, unknown = 0;
 
 	assert_true(dladdr(dlsym(RTLD_DEFAULT, "gnu_get_libc_version"), &libc));
-	cleanup(freep) char *command = xasprintf("objdump -d -M intel --insn-width=15 -j .text '%s'", libc.dli_fname);
+	cleanup(freep) char *command =
+		xasprintf("objdump -d -M intel --insn-width=15 -j .text '%s'", libc.dli_fname);
 	FILE *listing = popen(command, "r"); /* NOLINT(cert-env33-c) */
 	assert_non_null(listing);
 	while (fgets(line, sizeof(line), listing)) {
-		const char *bytes_text = strchr(line, '\t'), *text = bytes_text ? strchr(bytes_text + 1, '\t') : NULL;
+		const char *bytes_text = strchr(line, '\t'),
+			   *text = bytes_text ? strchr(bytes_text + 1, '\t') : NULL;
 		uint8_t bytes[X86_MAX_INSTRUCTION] = { 0 };
 		struct x86_instruction decoded;
 
@@ -44,8 +46,10 @@ static void lengths_and_stack_writes_agree_with_objdump(unused_state)
 			continue;
 		}
 		bool names_fp_first = strstr(text, " rbp,") || strstr(text, " ebp,");
-		bool only_reads = strstr(text, "cmp ") || strstr(text, "test ") || strstr(text, "bt ");
-		if (decoded.length != length || (names_fp_first && !only_reads && !(decoded.writes & REGISTER_BIT(X86_RBP))) ||
+		bool only_reads =
+			strstr(text, "cmp ") || strstr(text, "test ") || strstr(text, "bt ");
+		if (decoded.length != length ||
+		    (names_fp_first && !only_reads && !(decoded.writes & REGISTER_BIT(X86_RBP))) ||
 		    (decoded.writes & REGISTER_BIT(X86_RSP) && !strstr(text, "sp")))
 			fail_msg("length %u, writes %#x: %s", decoded.length, decoded.writes, line);
 		checked++;
@@ -67,8 +71,14 @@ static bool at_return(void *context, const struct x86_event *event)
 	return event->type == X86_RETURN;
 }
 
-#define IN(reg) { .base = (reg) }
-#define AT(reg, at) { .base = (reg), .loads = 1, .offset = { at } }
+#define IN(reg)               \
+	{                     \
+		.base = (reg) \
+	}
+#define AT(reg, at)                                         \
+	{                                                   \
+		.base = (reg), .loads = 1, .offset = { at } \
+	}
 
 static void finds_the_way_out_from_any_instruction(unused_state)
 {
@@ -97,7 +107,8 @@ static void finds_the_way_out_from_any_instruction(unused_state)
 		uint8_t code[64];
 		size_t size = parse_bytes(cases[i].code, code, sizeof(code));
 		struct way_out got;
-		const struct x86_emulation emulation = { snapshot_new(NULL), CODE, CODE + size, 100, at_return, &got };
+		const struct x86_emulation emulation = { snapshot_new(NULL), CODE, CODE + size, 100,
+							 at_return,	     &got };
 
 		snapshot_put(emulation.memory, CODE, code, size);
 		if (!x86_emulate(&emulation, CODE + cases[i].offset) ||

@@ -9,11 +9,14 @@ class TallyTable:
     """Shows, after the table, the commonest bad stacks of each row that missed its target."""
 
     def __init__(self, *headings: str) -> None:
-        self._table = Table(*headings, "Samples", "Right", "Wrong", "Incomplete", "Target")
+        self._table = Table(
+            *headings, "Samples", "Right", "Wrong", "Incomplete", "Hoisted", "Target"
+        )
         self._reports: list[str] = []
 
     def row(self, tally: Tally, met: bool, *cells: object) -> None:
-        shares = (percent(n, tally.samples) for n in (tally.right, tally.wrong, tally.incomplete))
+        counts = (tally.right, tally.wrong, tally.incomplete, tally.hoisted)
+        shares = (percent(count, tally.samples) for count in counts)
         self._table.row(*cells, tally.samples, *shares, verdict(met))
         if not met:
             self._reports.append(f"{' '.join(map(str, cells))}: {tally.report(1, 4)}")

@@ -48,6 +48,6 @@ static inline void *vec_grown(void *items, size_t *capacity, size_t needed, size
 	} while (0)
 
 /* Declares @item as a pointer to each item in turn. */
-#define vec_for_each(item, vec)                            \
+#define vec_for_each(item, vec)                              \
 	for (__typeof__(*(vec)->items) *item = (vec)->items; \
 	     item && item < (vec)->items + (vec)->count; item++)

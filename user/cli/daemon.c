@@ -46,7 +46,7 @@ static const struct argp_option option_list[] = {
 	{ NULL, 0, NULL, 0, "Uploads and monitoring:", 5 },
 	{ "pyroscope", KEY_PYROSCOPE, "URL", 0, "Upload to Grafana Pyroscope", 0 },
 	{ "pyroscope-headers", KEY_PYROSCOPE_HEADERS, "FILE", 0,
-	  "'Name: value' lines to send with each request, such as Authorization", 0 },
+	  "Headers to send, such as Authorization, as 'Name: value' lines", 0 },
 	{ "otlp", KEY_OTLP, "URL", 0,
 	  "Upload over OTLP/HTTP (default: OTEL_EXPORTER_OTLP_ENDPOINT, if set)", 0 },
 	{ "otlp-headers", KEY_OTLP_HEADERS, "FILE", 0, "As --pyroscope-headers", 0 },

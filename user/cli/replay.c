@@ -21,7 +21,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 		usage_error("give the files that --save-incomplete or --save-samples wrote");
 	if (key != ARGP_KEY_ARGS)
 		return ARGP_ERR_UNKNOWN;
-	*arguments = (struct replay_arguments){ state->argv + state->next, state->argc - state->next };
+	*arguments =
+		(struct replay_arguments){ state->argv + state->next, state->argc - state->next };
 	return 0;
 }
 
@@ -53,7 +54,8 @@ static int replay_file(const char *path, struct error *err)
 		return rc;
 	replay_walk(replay, replay->memory, &walk);
 	cleanup(freep) char *now = folded(replay->frames, walk.frames.items, walk.frames.count);
-	cleanup(freep) char *saved = folded(replay->frames, replay->stack.items, replay->stack.count);
+	cleanup(freep) char *saved =
+		folded(replay->frames, replay->stack.items, replay->stack.count);
 	printf("%s 1\n", now);
 	if (strcmp(now, saved) != 0)
 		log_info("note: %s gave another stack when it was saved", path);
@@ -66,8 +68,10 @@ static int run_replay(int argc, char **argv)
 	static const struct argp argp = {
 		.parser = parse_option,
 		.args_doc = "FILE...",
-		.doc = "Walk saved samples again, and print their user-mode stacks as folded lines.\v"
-		       "Needs no JVM and no root. Save samples with `jprof -p PID --save-incomplete DIR`.",
+		.doc = "Walk saved samples again, and print their user-mode stacks as folded "
+		       "lines.\v"
+		       "Needs no JVM and no root. Save samples with `jprof -p PID "
+		       "--save-incomplete DIR`.",
 	};
 	struct replay_arguments arguments = { 0 };
 	int status = STATUS_OK;

@@ -45,7 +45,8 @@ static const struct argp_option option_list[] = {
 	  "Copy at most this much of a stack, from 4K to 1M", 0 },
 	{ "allow-unsafe-kernel", KEY_ALLOW_UNSAFE_KERNEL, NULL, 0,
 	  "Run even on a kernel that can freeze when BPF reads user memory", 0 },
-	{ "save-incomplete", KEY_SAVE_INCOMPLETE, "DIR", 0, "Save up to 1000 incomplete samples for a bug report; see `jprof replay`", 0 },
+	{ "save-incomplete", KEY_SAVE_INCOMPLETE, "DIR", 0,
+	  "Save up to 1000 incomplete samples for a bug report; see `jprof replay`", 0 },
 	{ "save-samples", KEY_SAVE_SAMPLES, "DIR", 0, "The same, with the complete ones too", 0 },
 	{ 0 },
 };
@@ -124,7 +125,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		return 0;
 	case KEY_SAVE_INCOMPLETE:
 	case KEY_SAVE_SAMPLES:
-		options->recorder.saver = (struct sample_saver){ .folder = value, .complete_too = key == KEY_SAVE_SAMPLES };
+		options->recorder.saver =
+			(struct sample_saver){ .folder = value,
+					       .complete_too = key == KEY_SAVE_SAMPLES };
 		return 0;
 	case KEY_ALLOW_UNSAFE_KERNEL:
 		options->recorder.allow_unsafe_kernel = true;

@@ -276,7 +276,10 @@ int destination_write(const char *path, int (*fill)(FILE *out, void *context, st
 int destination_make_folder(const char *path, struct error *err)
 {
 	if (mkdir(path, S_IRWXU) < 0)
-		return errno == EEXIST ? 0 : error_set(err, -errno, "cannot create the folder %s: %m; choose another", path);
+		return errno == EEXIST
+			       ? 0
+			       : error_set(err, -errno,
+					   "cannot create the folder %s: %m; choose another", path);
 
 	cleanup(closep) int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 

@@ -10,7 +10,9 @@
 
 bool code_heap_is_sane(const struct code_heap *heap)
 {
-	return heap->begin && heap->begin < heap->end && heap->end <= INT64_MAX / 4 && heap->end - heap->begin <= MAX_CODE_CACHE && heap->segment_shift >= 4 && heap->segment_shift <= 16;
+	return heap->begin && heap->begin < heap->end && heap->end <= INT64_MAX / 4 &&
+	       heap->end - heap->begin <= MAX_CODE_CACHE && heap->segment_shift >= 4 &&
+	       heap->segment_shift <= 16;
 }
 
 static bool add_code_heap(struct jvm *jvm, uint64_t address)

@@ -76,7 +76,8 @@ bool layout_is_sane(const struct layout *layout)
 	}
 	/* Offsets are added to each other, and to addresses. */
 	for (size_t i = 0; i < ARRAY_SIZE(entries); i++) {
-		int64_t value = (int64_t)copied_field(layout, sizeof(*layout), (int64_t)entries[i].member, sizeof(value));
+		int64_t value = (int64_t)copied_field(layout, sizeof(*layout),
+						      (int64_t)entries[i].member, sizeof(value));
 
 		if (value < LAYOUT_ABSENT || value > INT64_MAX / 4)
 			return false;

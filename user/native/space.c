@@ -68,7 +68,8 @@ struct native_space *native_space_new(struct native_files *files, struct process
 
 struct native_space *native_space_substitute(struct native_substitute *substitute)
 {
-	return xmemdup(&(struct native_space){ .substitute = substitute }, sizeof(struct native_space));
+	return xmemdup(&(struct native_space){ .substitute = substitute },
+		       sizeof(struct native_space));
 }
 
 static void drop_sites(struct native_space *space)

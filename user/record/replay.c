@@ -49,7 +49,9 @@ static uint64_t find_symbol(void *context, const char *name)
 	}
 	if (!replaying->subject)
 		return 0;
-	vec_push(&replay->symbols, (struct replay_symbol){ xstrdup(name), jvm_symbol(replaying->subject->jvm, name) });
+	vec_push(
+		&replay->symbols,
+		(struct replay_symbol){ xstrdup(name), jvm_symbol(replaying->subject->jvm, name) });
 	return replay->symbols.items[replay->symbols.count - 1].address;
 }
 
@@ -62,12 +64,17 @@ static struct site *copy_site(const struct site *site)
 static frame_id import_frame(struct frames *into, const struct frames *from, frame_id id)
 {
 	const struct frame frame = frames_get(from, id);
-	struct frame copy = { .name = frames_intern_string(into, frames_string(from, frame.name)), .line = frame.line, .kind = frame.kind, .flags = frame.flags };
+	struct frame copy = { .name = frames_intern_string(into, frames_string(from, frame.name)),
+			      .line = frame.line,
+			      .kind = frame.kind,
+			      .flags = frame.flags };
 
 	if (frame.binary) {
-		const char *name = basename(frames_string(from, frames_binary(from, frame.binary).path));
+		const char *name =
+			basename(frames_string(from, frames_binary(from, frame.binary).path));
 
-		copy.binary = frames_intern_binary(into, &(struct binary){ .path = frames_intern_string(into, name) });
+		copy.binary = frames_intern_binary(
+			into, &(struct binary){ .path = frames_intern_string(into, name) });
 	}
 	return frames_intern(into, &copy);
 }
@@ -81,7 +88,8 @@ static void record_site(struct replaying *replaying, uint64_t pc, bool at_return
 		return;
 	struct site *site = copy_site(live);
 	for (uint32_t i = 0; i < site->frame_count; i++)
-		site->frames[i] = import_frame(replaying->replay->frames, subject->options.frames, live->frames[i]);
+		site->frames[i] = import_frame(replaying->replay->frames, subject->options.frames,
+					       live->frames[i]);
 	table_insert(&replaying->replay->sites, replay_site_key(pc, at_return))->pointer = site;
 }
 
@@ -96,7 +104,8 @@ static struct site *find_site(struct native_substitute *native, uint64_t pc, boo
 		record_site(replaying, pc, at_return);
 	struct table_slot *slot = table_insert(&replaying->sites, key);
 	if (!slot->pointer)
-		slot->pointer = copy_site(table_get(recorded, key) ? table_get(recorded, key) : &unmapped);
+		slot->pointer =
+			copy_site(table_get(recorded, key) ? table_get(recorded, key) : &unmapped);
 	return slot->pointer;
 }
 
@@ -109,7 +118,8 @@ static bool is_code(const struct native_substitute *native, uint64_t address)
 	return table_find(&replaying->replay->code, address + 1);
 }
 
-static void walk_case(struct replay_case *replay, struct subject *subject, struct memory *memory, struct walk *walk)
+static void walk_case(struct replay_case *replay, struct subject *subject, struct memory *memory,
+		      struct walk *walk)
 {
 	struct replaying replaying = { { find_site, is_code, memory }, replay, subject, { 0 } };
 	struct native_space *space = native_space_substitute(&replaying.native);

@@ -5,11 +5,19 @@
 
 struct replay_field {
 	const char *name;
-	size_t offset, size, count; /* @count elements of @size bytes; a list in the file if more than 1 */
+	size_t offset, size,
+		count; /* @count elements of @size bytes; a list in the file if more than 1 */
 };
 
-#define NUMBER_FIELD(type, name, member) { name, offsetof(type, member), sizeof(((type *)0)->member), 1 }
-#define LIST_FIELD(type, name, member) { name, offsetof(type, member), sizeof(((type *)0)->member[0]), ARRAY_SIZE(((type *)0)->member) }
+#define NUMBER_FIELD(type, name, member)                                     \
+	{                                                                    \
+		name, offsetof(type, member), sizeof(((type *)0)->member), 1 \
+	}
+#define LIST_FIELD(type, name, member)                                        \
+	{                                                                     \
+		name, offsetof(type, member), sizeof(((type *)0)->member[0]), \
+			ARRAY_SIZE(((type *)0)->member)                       \
+	}
 
 static const struct replay_field sample_fields[] = {
 	NUMBER_FIELD(struct sample, "flags", flags),

@@ -22,9 +22,11 @@ static void read_numbers(const json_t *object, const struct replay_field *fields
 		const json_t *value = json_object_get(object, field->name);
 
 		for (size_t i = 0; value && i < field->count; i++) {
-			json_int_t element = json_integer_value(field->count == 1 ? value : json_array_get(value, i));
+			json_int_t element = json_integer_value(
+				field->count == 1 ? value : json_array_get(value, i));
 
-			memcpy((char *)structure + field->offset + i * field->size, &element, field->size);
+			memcpy((char *)structure + field->offset + i * field->size, &element,
+			       field->size);
 		}
 	}
 }
@@ -47,7 +49,8 @@ static bool read_segment(const json_t *object, byte_list storage[2], struct segm
 {
 	if (!read_hex(object, "bytes", &storage[0]) || !read_hex(object, "holes", &storage[1]))
 		return false;
-	*out = (struct segment){ number(object, "address"), storage[0].items, storage[0].count, storage[1].count ? storage[1].items : NULL };
+	*out = (struct segment){ number(object, "address"), storage[0].items, storage[0].count,
+				 storage[1].count ? storage[1].items : NULL };
 	return storage[1].count == segment_hole_count(out);
 }
 
@@ -56,8 +59,11 @@ static bool read_sample(const json_t *root, struct replay_case *replay)
 	const json_t *chunk_list = json_object_get(root, "chunks");
 	struct segment chunks[RECORD_MAX_CHUNKS];
 	byte_list storage[RECORD_MAX_CHUNKS + 1][2] = { 0 };
-	struct sample sample = { .chunks = chunks, .chunk_count = MIN(json_array_size(chunk_list), RECORD_MAX_CHUNKS) };
-	bool good = read_segment(json_array_get(json_object_get(root, "stack_copy"), 0), storage[0], &sample.stack);
+	struct sample sample = { .chunks = chunks,
+				 .chunk_count =
+					 MIN(json_array_size(chunk_list), RECORD_MAX_CHUNKS) };
+	bool good = read_segment(json_array_get(json_object_get(root, "stack_copy"), 0), storage[0],
+				 &sample.stack);
 	size_t size;
 
 	read_numbers(json_object_get(root, "sample"), sample_fields, &sample);
@@ -80,7 +86,8 @@ static bool read_memory(const json_t *runs, struct memory *snapshot)
 	for (size_t i = 0; good && i < json_array_size(runs); i++) {
 		const json_t *run = json_array_get(runs, i);
 
-		good = read_hex(run, "bytes", &bytes) && snapshot_put(snapshot, number(run, "address"), bytes.items, bytes.count);
+		good = read_hex(run, "bytes", &bytes) &&
+		       snapshot_put(snapshot, number(run, "address"), bytes.items, bytes.count);
 	}
 	vec_free(&bytes);
 	return good;
@@ -96,7 +103,8 @@ static string_id read_string(struct frames *frames, const json_t *object, const 
 static frame_id read_frame(struct frames *frames, const json_t *object)
 {
 	const struct binary library = { .path = read_string(frames, object, "library") };
-	struct frame frame = { .class_name = read_string(frames, object, "class"), .name = read_string(frames, object, "name") };
+	struct frame frame = { .class_name = read_string(frames, object, "class"),
+			       .name = read_string(frames, object, "name") };
 
 	read_numbers(object, frame_fields, &frame);
 	frame.kind = frame.kind < FRAME_KIND_COUNT ? frame.kind : FRAME_OTHER;
@@ -109,12 +117,14 @@ static void read_native_site(const json_t *object, struct replay_case *replay)
 	const json_t *frames = json_object_get(object, "frames");
 	size_t count = MIN(json_array_size(frames), SITE_MAX_FRAMES);
 	struct site *site = xcalloc(1, sizeof(*site) + count * sizeof(*site->frames));
-	uint64_t key = replay_site_key(number(object, "pc"), json_is_true(json_object_get(object, "at_return")));
+	uint64_t key = replay_site_key(number(object, "pc"),
+				       json_is_true(json_object_get(object, "at_return")));
 	struct table_slot *slot = table_insert(&replay->sites, key);
 
 	read_numbers(object, site_fields, site);
 	for (; site->frame_count < count; site->frame_count++)
-		site->frames[site->frame_count] = read_frame(replay->frames, json_array_get(frames, site->frame_count));
+		site->frames[site->frame_count] =
+			read_frame(replay->frames, json_array_get(frames, site->frame_count));
 	free(slot->pointer);
 	slot->pointer = site;
 }
@@ -129,14 +139,18 @@ static bool read_jvm(const json_t *object, struct replay_case *replay)
 
 	read_numbers(object, jvm_fields, jvm);
 	for (const struct replay_field *field = layout_fields; field->name; field++)
-		memcpy((char *)&jvm->layout + field->offset, &(int64_t){ LAYOUT_ABSENT }, field->size);
+		memcpy((char *)&jvm->layout + field->offset, &(int64_t){ LAYOUT_ABSENT },
+		       field->size);
 	read_numbers(json_object_get(object, "layout"), layout_fields, &jvm->layout);
-	for (; jvm->heap_count < MIN(json_array_size(heaps), JVM_MAX_CODE_HEAPS); jvm->heap_count++) {
-		read_numbers(json_array_get(heaps, jvm->heap_count), heap_fields, &jvm->heaps[jvm->heap_count]);
+	for (; jvm->heap_count < MIN(json_array_size(heaps), JVM_MAX_CODE_HEAPS);
+	     jvm->heap_count++) {
+		read_numbers(json_array_get(heaps, jvm->heap_count), heap_fields,
+			     &jvm->heaps[jvm->heap_count]);
 		good &= code_heap_is_sane(&jvm->heaps[jvm->heap_count]);
 	}
 	json_object_foreach(json_object_get(object, "symbols"), name, address)
-		vec_push(&replay->symbols, (struct replay_symbol){ xstrdup(name), json_integer_value(address) });
+		vec_push(&replay->symbols,
+			 (struct replay_symbol){ xstrdup(name), json_integer_value(address) });
 	return good && layout_is_sane(&jvm->layout);
 }
 
@@ -149,16 +163,20 @@ static bool read_case(const json_t *root, struct replay_case *replay)
 		vec_push(&replay->stack, read_frame(replay->frames, item));
 	json_array_foreach(json_object_get(root, "native_sites"), i, item)
 		read_native_site(item, replay);
-	json_array_foreach(json_object_get(root, "native_code"), i, item) {
+	json_array_foreach(json_object_get(root, "native_code"), i, item)
+	{
 		if (json_integer_value(item) >= 0)
 			table_insert(&replay->code, (uint64_t)json_integer_value(item) + 1);
 	}
-	return read_sample(root, replay) && read_memory(json_object_get(root, "memory"), replay->memory) && (!jvm || read_jvm(jvm, replay));
+	return read_sample(root, replay) &&
+	       read_memory(json_object_get(root, "memory"), replay->memory) &&
+	       (!jvm || read_jvm(jvm, replay));
 }
 
 static size_t read_gzipped(void *buffer, size_t size, void *file)
 {
-	return (size_t)gztell(file) > MAX_TEXT_SIZE ? (size_t)-1 : (size_t)gzread(file, buffer, size);
+	return (size_t)gztell(file) > MAX_TEXT_SIZE ? (size_t)-1
+						    : (size_t)gzread(file, buffer, size);
 }
 
 int replay_load(const char *path, struct replay_case **out, struct error *err)
@@ -172,9 +190,13 @@ int replay_load(const char *path, struct replay_case **out, struct error *err)
 
 	uint64_t version = number(root, "jprof_replay");
 	if (!version)
-		return error_set(err, -EINVAL, "%s is not a whole replay case of at most %lu MiB; make one with --save-incomplete", path, MAX_TEXT_SIZE / MIB);
+		return error_set(err, -EINVAL,
+				 "%s is not a whole replay case of at most %lu MiB; make one with "
+				 "--save-incomplete",
+				 path, MAX_TEXT_SIZE / MIB);
 	if (version > REPLAY_FORMAT_VERSION)
-		return error_set(err, -ENOTSUP, "%s is in a later format; use the jprof that saved it", path);
+		return error_set(err, -ENOTSUP,
+				 "%s is in a later format; use the jprof that saved it", path);
 	cleanup(replay_case_freep) struct replay_case *replay = replay_case_new();
 	if (!read_case(root, replay))
 		return error_set(err, -EINVAL, "%s is corrupt; save the sample again", path);

@@ -42,7 +42,9 @@ struct read_guard *read_guard_new(pid_t thread)
 {
 	int page_map = proc_open(thread, "pagemap", O_RDONLY);
 
-	return page_map < 0 ? NULL : xmemdup(&(struct read_guard){ .page_map = page_map }, sizeof(struct read_guard));
+	return page_map < 0 ? NULL
+			    : xmemdup(&(struct read_guard){ .page_map = page_map },
+				      sizeof(struct read_guard));
 }
 
 void read_guard_free(struct read_guard *guard)
@@ -67,7 +69,8 @@ static bool is_resident(const struct read_guard *guard, uint64_t address, size_t
 
 	for (uint64_t page = address / GUARD_PAGE; page < end; page += ARRAY_SIZE(entries)) {
 		size_t count = MIN(end - page, ARRAY_SIZE(entries));
-		ssize_t length = pread(guard->page_map, entries, count * sizeof(*entries), (off_t)(page * sizeof(*entries)));
+		ssize_t length = pread(guard->page_map, entries, count * sizeof(*entries),
+				       (off_t)(page * sizeof(*entries)));
 
 		/* No address space, or no such address: the read itself will fail at once. */
 		if (length != (ssize_t)(count * sizeof(*entries)))
@@ -106,16 +109,21 @@ static bool start(struct slow_read *job)
 static bool finishes_in_time(struct slow_read *job)
 {
 	uint64_t deadline = monotonic_ns() + TIMEOUT_NS;
-	const struct timespec until = { (time_t)(deadline / NS_PER_SECOND), (long)(deadline % NS_PER_SECOND) };
+	const struct timespec until = { (time_t)(deadline / NS_PER_SECOND),
+					(long)(deadline % NS_PER_SECOND) };
 
 	return TEMP_FAILURE_RETRY(sem_clockwait(&job->done, CLOCK_MONOTONIC, &until)) == 0;
 }
 
-static size_t read_slowly(struct read_guard *guard, int memory_fd, uint64_t address, void *out, size_t size)
+static size_t read_slowly(struct read_guard *guard, int memory_fd, uint64_t address, void *out,
+			  size_t size)
 {
 	struct slow_read *job = xmalloc(sizeof(*job) + size);
 
-	*job = (struct slow_read){ .references = 2, .fd = fcntl(memory_fd, F_DUPFD_CLOEXEC, 0), .address = address, .size = size };
+	*job = (struct slow_read){ .references = 2,
+				   .fd = fcntl(memory_fd, F_DUPFD_CLOEXEC, 0),
+				   .address = address,
+				   .size = size };
 	sem_init(&job->done, 0, 0);
 	if (!start(job)) {
 		closep(&job->fd);
@@ -132,7 +140,8 @@ static size_t read_slowly(struct read_guard *guard, int memory_fd, uint64_t addr
 	return length;
 }
 
-size_t read_guard_read(struct read_guard *guard, int memory_fd, uint64_t address, void *out, size_t size)
+size_t read_guard_read(struct read_guard *guard, int memory_fd, uint64_t address, void *out,
+		       size_t size)
 {
 	if (read_guard_is_stuck(guard))
 		return 0;

@@ -19,4 +19,5 @@ void read_guard_free(struct read_guard *guard); /* accepts NULL */
 bool read_guard_is_stuck(struct read_guard *guard); /* accepts NULL */
 
 /* As pread() of /proc/PID/mem, but 0 on failure, on a time-out, and while the process is stuck. */
-size_t read_guard_read(struct read_guard *guard, int memory_fd, uint64_t address, void *out, size_t size);
+size_t read_guard_read(struct read_guard *guard, int memory_fd, uint64_t address, void *out,
+		       size_t size);

@@ -30,7 +30,8 @@ bool snapshot_put(struct memory *memory, uint64_t address, const uint8_t *bytes,
 		if (pages->count >= MAX_PAGES)
 			return false;
 		struct table_slot *slot = table_insert(pages, address / SNAPSHOT_PAGE + 1);
-		struct page *page = slot->pointer ? slot->pointer : (slot->pointer = xnew(struct page));
+		struct page *page =
+			slot->pointer ? slot->pointer : (slot->pointer = xnew(struct page));
 
 		if (!page->known[address % SNAPSHOT_PAGE])
 			page->bytes[address % SNAPSHOT_PAGE] = bytes[i];
@@ -44,7 +45,8 @@ static size_t read_snapshot(struct memory *memory, uint64_t address, void *out, 
 	struct snapshot *snapshot = snapshot_of(memory);
 
 	if (snapshot->source)
-		snapshot_put(memory, address, out, memory_read_some(snapshot->source, address, out, size));
+		snapshot_put(memory, address, out,
+			     memory_read_some(snapshot->source, address, out, size));
 	for (size_t i = 0; i < size; i++, address++) {
 		const struct page *page = table_get(&snapshot->pages, address / SNAPSHOT_PAGE + 1);
 
@@ -78,7 +80,8 @@ static int compare_keys(const void *a, const void *b)
 }
 
 void snapshot_for_each(struct memory *memory,
-		       void (*visit)(void *context, uint64_t address, const uint8_t *bytes, size_t size),
+		       void (*visit)(void *context, uint64_t address, const uint8_t *bytes,
+				     size_t size),
 		       void *context)
 {
 	VEC(struct table_slot) sorted = { 0 };
@@ -94,7 +97,8 @@ void snapshot_for_each(struct memory *memory,
 			for (end = begin; end < SNAPSHOT_PAGE && page->known[end]; end++)
 				;
 			if (end > begin)
-				visit(context, (slot->key - 1) * SNAPSHOT_PAGE + begin, page->bytes + begin, end - begin);
+				visit(context, (slot->key - 1) * SNAPSHOT_PAGE + begin,
+				      page->bytes + begin, end - begin);
 		}
 	}
 	vec_free(&sorted);

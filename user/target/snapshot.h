@@ -14,5 +14,6 @@ bool snapshot_put(struct memory *snapshot, uint64_t address, const uint8_t *byte
 
 /* Visits each run of bytes, in the order of their addresses. A run ends at least with its page. */
 void snapshot_for_each(struct memory *snapshot,
-		       void (*visit)(void *context, uint64_t address, const uint8_t *bytes, size_t size),
+		       void (*visit)(void *context, uint64_t address, const uint8_t *bytes,
+				     size_t size),
 		       void *context);

@@ -1,4 +1,5 @@
-/* A JVMTI agent that asks for compiled-method events and ignores them: what HotSpot itself costs. */
+/* A JVMTI agent that asks for compiled-method events and ignores them: what HotSpot itself costs.
+ */
 #include <jvmti.h>
 
 static void JNICALL ignore(jvmtiEnv *jvmti, jmethodID method, jint size, const void *address,

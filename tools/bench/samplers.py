@@ -22,8 +22,6 @@ SYS_PERF_EVENT_OPEN = 298
 PERF_TYPE_SOFTWARE = 1
 PERF_COUNT_SW_CPU_CLOCK = 0
 PERF_ATTR_SIZE = 64
-# JFR's shortest period is a millisecond.
-JFR_RATE = 1000
 
 
 def async_profiler_library() -> Path:
@@ -99,7 +97,7 @@ def perf(jdk: Jdk, pid: int, rate: int) -> Iterator[Folded]:
 
 @contextlib.contextmanager
 def jfr(jdk: Jdk, pid: int) -> Iterator[Folded]:
-    """Only its method sampler, at JFR_RATE, with its default depth of 64."""
+    """Only its method sampler, at its shortest period, with its default depth of 64."""
     stacks = Folded()
     event = "+jdk.ExecutionSample#"
     with tempfile.TemporaryDirectory() as folder:

@@ -13,8 +13,8 @@ from harness.workloads import SOURCES
 
 RATE = 4999
 ROUNDS = 7
-# They are there for scale, and take seconds to start and stop.
-SLOW_PEERS = {"perf": 3, "JFR": 3}
+# It is there for scale, and takes seconds to stop. JFR cannot sample a thread that reads the clock.
+SLOW_PEERS = {"perf": 3}
 WINDOW_MS = 400
 DEPTHS = (10, 150, 1000)
 PERF_MAX_DEPTH = 127
@@ -27,18 +27,18 @@ FLAGS = [
 Figures = dict[str, list[float]]
 
 
-def window(jvm: Process, milliseconds: int, rate: int = RATE) -> float | None:
+def window(jvm: Process, milliseconds: int) -> float | None:
     """The median pause in microseconds, or None while the sampler has not started."""
-    samples = rate * milliseconds // 1000
+    samples = RATE * milliseconds // 1000
     jvm.send(f"{milliseconds} {samples}")
     gaps, median = map(int, jvm.expect(r"^gaps=(\d+) median_ns=(\d+)").groups())
     return median / 1000 if gaps > 0.8 * samples else None
 
 
-def require_samples(name: str, stacks: Folded, depth: int, rate: int) -> None:
-    wanted = {"perf": min(depth, PERF_MAX_DEPTH - 10), "JFR": -1}.get(name, depth)
+def require_samples(name: str, stacks: Folded, depth: int) -> None:
+    wanted = min(depth, PERF_MAX_DEPTH - 10) if name == "perf" else depth
     whole = stacks.where(lambda stack: stack.count("Pause.down") > wanted).total()
-    if name != "bare" and whole < 0.7 * rate * WINDOW_MS / 1000:
+    if name != "bare" and whole < 0.7 * RATE * WINDOW_MS / 1000:
         raise AssertionError(f"{name} recorded only {whole} whole stacks:\n{stacks.describe()}")
 
 
@@ -50,9 +50,9 @@ def jprof_round(jvm: Process, depth: int, figures: Figures) -> None:
         window(jvm, 600)
         with metered(profiler) as cost:
             window(jvm, WINDOW_MS)
-        require_samples("jprof", profiler.stop().stacks, depth, RATE)
+        require_samples("jprof", profiler.stop().stacks, depth)
     # The thread is idle while its answer is read, so only its windows count.
-    samples = RATE * (WINDOW_MS + 30) / 1000
+    samples = RATE * WINDOW_MS / 1000
     figures["bpf"].append(1e6 * cost.bpf_seconds / samples)
     figures["own"].append(1e6 * cost.own_seconds / samples)
 
@@ -66,20 +66,16 @@ def measure(jdk: Jdk, depth: int) -> Figures:
             "bare": functools.partial(samplers.bare_timer, RATE, tid),
             "async-profiler": functools.partial(samplers.async_profiler, jdk, jvm.pid, RATE),
             "perf": functools.partial(samplers.perf, jdk, jvm.pid, RATE),
-            "JFR": functools.partial(samplers.jfr, jdk, jvm.pid),
         }
         for left in reversed(range(ROUNDS)):
             jprof_round(jvm, depth, figures)
             for name, sampler in peers.items():
                 if left >= SLOW_PEERS.get(name, ROUNDS):
                     continue
-                # JFR sleeps for its period between rounds, and so falls short of its rate.
-                rate = samplers.JFR_RATE * 3 // 4 if name == "JFR" else RATE
                 with sampler() as stacks:
-                    wait_until(functools.partial(window, jvm, 100, rate), f"{name} to start")
-                    pause = wait_until(functools.partial(window, jvm, WINDOW_MS, rate), name)
-                figures[name].append(pause)
-                require_samples(name, stacks, depth, rate)
+                    wait_until(lambda: window(jvm, 100), f"{name} to start")
+                    figures[name].append(wait_until(lambda: window(jvm, WINDOW_MS), name))
+                require_samples(name, stacks, depth)
     return figures
 
 
@@ -90,14 +86,16 @@ def judged(value: float, of: float, target: float) -> str:
 def run() -> None:
     jdk = default_jdk()
     print(f"{jdk}, {RATE} Hz. The pause in microseconds: the median and range of the rounds.\n")
-    names = ["bare", "jprof", "async-profiler", "perf", "JFR"]
+    names = ["bare", "jprof", "async-profiler", "perf"]
     table = Table("Frames", *(f"{name:22}" for name in names))
     results = {}
     for depth in DEPTHS:
         results[depth] = measure(jdk, depth)
         table.row(depth, *(spread(results[depth][name]) for name in names))
 
-    print("\nAs shares of what async-profiler adds to the bare interrupt, each at its best round.\n")
+    print(
+        "\nAs shares of what async-profiler adds to the bare interrupt, each at its best round.\n"
+    )
     headings = ["Pause added (0.25)", "Time in BPF (0.1)", "Pause and own CPU (0.5)"]
     table = Table("Frames", "async-profiler adds", *(f"{heading:26}" for heading in headings))
     for depth, figures in results.items():

@@ -103,3 +103,9 @@ def test_limits(save):
     wide = message((1, 2), *[(4, message((1, 1)))] * 1000)
     deep = message((1, b"\2" * 1000), (2, 1))
     assert "131,072 frames" in refusal(save("deep.pb", tiny_pprof((4, wide), (2, deep))))
+
+
+@pytest.mark.parametrize("name", ["PERFILE", "<?xml", "<!DOCTYPE"])
+def test_a_first_frame_may_begin_like_another_format(save, name):
+    assert report(save("odd.folded", f"{name};b 1\n")) == f"{name};b 1\n"
+    assert "it is" in refusal(save("other.folded", f"{name} html>\n"))

@@ -159,6 +159,17 @@ static void damaged_records_are_skipped_and_counted(unused_state)
 	assert_int_equal(serial_of(journal_next(journal, 0)), 20);
 }
 
+static void endless_damage_ends_the_reading(unused_state)
+{
+	cleanup(journal_freep) struct journal *journal = open_journal();
+	const struct journal_record unsigned_record = { .length = sizeof(unsigned_record) };
+
+	for (int i = 0; i < 4 * JOURNAL_MAX_DAMAGED; i++)
+		put(map_path, O_APPEND, &unsigned_record, sizeof(unsigned_record));
+	journal_update(journal);
+	assert_int_equal(journal_counts(journal).skipped, JOURNAL_MAX_DAMAGED + 1);
+}
+
 static void other_files_and_versions_are_refused(unused_state)
 {
 	struct journal *journal;
@@ -178,6 +189,7 @@ int main(void)
 		cmocka_unit_test(replaced_entries_are_kept_until_forgotten),
 		cmocka_unit_test(a_compaction_loses_and_repeats_nothing),
 		cmocka_unit_test(damaged_records_are_skipped_and_counted),
+		cmocka_unit_test(endless_damage_ends_the_reading),
 		cmocka_unit_test(other_files_and_versions_are_refused),
 	};
 

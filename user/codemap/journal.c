@@ -11,6 +11,7 @@ struct journal {
 	uint64_t offset; /* of the next record */
 	uint64_t serial; /* of the last one read */
 	uint64_t suspect_offset; /* of a record that looked damaged once */
+	uint64_t damaged; /* each costs a second read */
 	bool lost; /* no record boundary is known in the rest of this file */
 
 	struct range_map latest;
@@ -230,7 +231,7 @@ static size_t add_records(struct journal *journal, const char *bytes, size_t len
 			return sizeof(*record);
 		} else {
 			journal->skipped++;
-			journal->lost = !is_framed(record);
+			journal->lost = !is_framed(record) || ++journal->damaged > JOURNAL_MAX_DAMAGED;
 			if (journal->lost)
 				return 0;
 		}

@@ -6,6 +6,7 @@
 #include "target/memory.h"
 
 #define JOURNAL_MAX_MEMORY (512 * MIB) /* records beyond it are skipped */
+#define JOURNAL_MAX_DAMAGED 256 /* wrong checksums; one more ends the reading of a file */
 #define JOURNAL_MAX_REPLACED 16384 /* entries kept after others have taken their addresses */
 
 /* One piece of code. Every index and offset in its tables has been checked. */

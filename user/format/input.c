@@ -19,29 +19,37 @@ static bool starts_with(const char *bytes, size_t size, const char *magic)
 	return size >= strlen(magic) && memcmp(bytes, magic, strlen(magic)) == 0;
 }
 
-/* Names may hold control bytes too, so it is binary only if such a line ends in no count. */
-static bool is_binary(const char *bytes, size_t size)
+static const char *first_line(const char *bytes, const char *end, const char **line_end)
 {
-	const char *end = bytes + size;
-
 	while (bytes < end && isspace((unsigned char)*bytes))
 		bytes++;
+	*line_end = memchr(bytes, '\n', end - bytes) ?: end;
+	return bytes;
+}
 
-	const char *line_end = memchr(bytes, '\n', end - bytes);
-	const char *last = line_end ? line_end : end;
-	bool has_controls = false;
+/* Whether its first line ends in a count. A name can look like anything else. */
+static bool looks_folded(const char *bytes, size_t size)
+{
+	const char *last, *line = first_line(bytes, bytes + size, &last);
 
-	for (const char *at = bytes; at < MIN(MAX(last, bytes + 16), end); at++)
-		has_controls |= iscntrl((unsigned char)*at) && !isspace((unsigned char)*at);
-	while (last > bytes && isspace((unsigned char)last[-1]))
+	while (last > line && isspace((unsigned char)last[-1]))
 		last--;
 
 	const char *count = last;
 
-	while (count > bytes && (isdigit((unsigned char)count[-1]) || count[-1] == '.'))
+	while (count > line && (isdigit((unsigned char)count[-1]) || count[-1] == '.'))
 		count--;
-	return has_controls &&
-	       !(count < last && count > bytes && isblank((unsigned char)count[-1]));
+	return count < last && count > line && isblank((unsigned char)count[-1]);
+}
+
+static bool is_binary(const char *bytes, size_t size)
+{
+	const char *end = bytes + size, *last, *line = first_line(bytes, end, &last);
+	bool has_controls = false;
+
+	for (const char *at = line; at < MIN(MAX(last, line + 16), end); at++)
+		has_controls |= iscntrl((unsigned char)*at) && !isspace((unsigned char)*at);
+	return has_controls && !looks_folded(bytes, size);
 }
 
 static bool is_pprof(const char *path, const char *start, size_t size)
@@ -97,7 +105,7 @@ static int read_stream(gzFile in, const char *name, struct profile **out, struct
 	if (size < 0)
 		return -errno;
 
-	const char *mistake = known_mistake(start, size);
+	const char *mistake = looks_folded(start, size) ? NULL : known_mistake(start, size);
 
 	if (mistake)
 		return error_set(err, -EBADMSG, "%s: %s", name, mistake);

@@ -4,12 +4,19 @@
 #include "codemap/live.h"
 #include "target/snapshot.h"
 
-/* One walk of a case. While it is recorded, what the case lacks is fetched from @subject. */
-struct replaying {
+/* While a case is recorded, what it lacks is fetched from @subject. */
+struct replayer {
 	struct native_substitute native;
 	struct replay_case *replay;
 	struct subject *subject;
 	struct table sites; /* copies, since the stepper writes to them */
+
+	struct native_space *space;
+	struct walker *walker;
+	struct jvm jvm;
+	struct codemap *map;
+	struct methods *methods;
+	struct stubs *stubs;
 };
 
 struct replay_case *replay_case_new(void)
@@ -38,20 +45,28 @@ void replay_case_free(struct replay_case *replay)
 	free(replay);
 }
 
+bool replay_case_is_sane(const struct replay_case *replay)
+{
+	const struct jvm *jvm = replay->jvm;
+	bool sane = !jvm || layout_is_sane(&jvm->layout);
+
+	for (size_t i = 0; jvm && i < jvm->heap_count; i++)
+		sane &= code_heap_is_sane(&jvm->heaps[i]);
+	return sane;
+}
+
 static uint64_t find_symbol(void *context, const char *name)
 {
-	struct replaying *replaying = context;
-	struct replay_case *replay = replaying->replay;
+	struct replayer *replayer = context;
+	struct replay_case *replay = replayer->replay;
 
 	vec_for_each(symbol, &replay->symbols) {
 		if (strcmp(symbol->name, name) == 0)
 			return symbol->address;
 	}
-	if (!replaying->subject)
+	if (!replayer->subject)
 		return 0;
-	vec_push(
-		&replay->symbols,
-		(struct replay_symbol){ xstrdup(name), jvm_symbol(replaying->subject->jvm, name) });
+	vec_push(&replay->symbols, (struct replay_symbol){ xstrdup(name), jvm_symbol(replayer->subject->jvm, name) });
 	return replay->symbols.items[replay->symbols.count - 1].address;
 }
 
@@ -79,30 +94,29 @@ static frame_id import_frame(struct frames *into, const struct frames *from, fra
 	return frames_intern(into, &copy);
 }
 
-static void record_site(struct replaying *replaying, uint64_t pc, bool at_return)
+static void record_site(struct replayer *replayer, uint64_t pc, bool at_return)
 {
-	struct subject *subject = replaying->subject;
+	struct subject *subject = replayer->subject;
 	const struct site *live = native_space_site(subject->space, pc, at_return);
 
 	if (!live)
 		return;
 	struct site *site = copy_site(live);
 	for (uint32_t i = 0; i < site->frame_count; i++)
-		site->frames[i] = import_frame(replaying->replay->frames, subject->options.frames,
-					       live->frames[i]);
-	table_insert(&replaying->replay->sites, replay_site_key(pc, at_return))->pointer = site;
+		site->frames[i] = import_frame(replayer->replay->frames, subject->options.frames, live->frames[i]);
+	table_insert(&replayer->replay->sites, replay_site_key(pc, at_return))->pointer = site;
 }
 
 static struct site *find_site(struct native_substitute *native, uint64_t pc, bool at_return)
 {
-	struct replaying *replaying = container_of(native, struct replaying, native);
-	const struct table *recorded = &replaying->replay->sites;
+	struct replayer *replayer = container_of(native, struct replayer, native);
+	const struct table *recorded = &replayer->replay->sites;
 	uint64_t key = replay_site_key(pc, at_return);
 	static const struct site unmapped = { .flags = SITE_UNMAPPED };
 
-	if (replaying->subject && !table_get(recorded, key))
-		record_site(replaying, pc, at_return);
-	struct table_slot *slot = table_insert(&replaying->sites, key);
+	if (replayer->subject && !table_get(recorded, key))
+		record_site(replayer, pc, at_return);
+	struct table_slot *slot = table_insert(&replayer->sites, key);
 	if (!slot->pointer)
 		slot->pointer =
 			copy_site(table_get(recorded, key) ? table_get(recorded, key) : &unmapped);
@@ -111,42 +125,61 @@ static struct site *find_site(struct native_substitute *native, uint64_t pc, boo
 
 static bool is_code(const struct native_substitute *native, uint64_t address)
 {
-	const struct replaying *replaying = container_of(native, struct replaying, native);
+	const struct replayer *replayer = container_of(native, struct replayer, native);
 
-	if (replaying->subject && native_space_is_code(replaying->subject->space, address))
-		table_insert(&replaying->replay->code, address + 1);
-	return table_find(&replaying->replay->code, address + 1);
+	if (replayer->subject && native_space_is_code(replayer->subject->space, address))
+		table_insert(&replayer->replay->code, address + 1);
+	return table_find(&replayer->replay->code, address + 1);
 }
 
-static void walk_case(struct replay_case *replay, struct subject *subject, struct memory *memory,
-		      struct walk *walk)
+static struct replayer *start(struct replay_case *replay, struct subject *subject, struct memory *memory, struct code_source *first)
 {
-	struct replaying replaying = { { find_site, is_code, memory }, replay, subject, { 0 } };
-	struct native_space *space = native_space_substitute(&replaying.native);
-	struct walker *walker = walker_new(space, replay->frames);
-	struct codemap *map = NULL;
-	struct methods *methods = NULL;
-	struct stubs *stubs = NULL;
-	struct jvm jvm;
+	struct replayer *replayer = xnew(struct replayer);
+	struct jvm *jvm = replay->jvm ? &replayer->jvm : NULL;
 
-	if (replay->jvm) {
-		jvm = *replay->jvm;
-		jvm.memory = memory;
-		jvm.symbols = (struct jvm_symbols){ find_symbol, &replaying };
-		map = codemap_new(&jvm);
-		methods = methods_new(&jvm, replay->frames);
-		stubs = stubs_new(&jvm);
-		codemap_add_source(map, live_source_new(&jvm, methods, stubs, replay->frames));
-		walker_use_codemap(walker, map, &jvm, methods, stubs);
-	}
+	*replayer = (struct replayer){ .native = { find_site, is_code, memory }, .replay = replay, .subject = subject };
+	replayer->space = native_space_substitute(&replayer->native);
+	replayer->walker = walker_new(replayer->space, replay->frames);
+	if (!jvm)
+		return replayer;
+	*jvm = *replay->jvm;
+	jvm->memory = memory;
+	jvm->symbols = (struct jvm_symbols){ find_symbol, replayer };
+	replayer->map = codemap_new(jvm);
+	replayer->methods = methods_new(jvm, replay->frames);
+	replayer->stubs = stubs_new(jvm);
+	if (first)
+		codemap_add_source(replayer->map, first);
+	codemap_add_source(replayer->map, live_source_new(jvm, replayer->methods, replayer->stubs, replay->frames));
+	walker_use_codemap(replayer->walker, replayer->map, jvm, replayer->methods, replayer->stubs);
+	return replayer;
+}
+
+struct replayer *replayer_new(struct replay_case *replay, struct memory *memory, struct code_source *first)
+{
+	return start(replay, NULL, memory, first);
+}
+
+void replayer_free(struct replayer *replayer)
+{
+	if (!replayer)
+		return;
+	walker_free(replayer->walker);
+	codemap_free(replayer->map);
+	methods_free(replayer->methods);
+	stubs_free(replayer->stubs);
+	native_space_free(replayer->space);
+	table_clear(&replayer->sites, free);
+	free(replayer);
+}
+
+void replayer_walk(struct replayer *replayer, struct walk *walk)
+{
+	/* Where time stands in for a counter, none has passed since the sample. */
+	if (!replayer->subject)
+		replayer->replay->sample->time = monotonic_ns();
 	walk->frames.count = 0;
-	walker_walk(walker, replay->sample, walk);
-	walker_free(walker);
-	codemap_free(map);
-	methods_free(methods);
-	stubs_free(stubs);
-	native_space_free(space);
-	table_clear(&replaying.sites, free);
+	walker_walk(replayer->walker, replayer->replay->sample, walk);
 }
 
 struct replay_case *replay_record(struct subject *subject, const struct sample *sample)
@@ -159,7 +192,8 @@ struct replay_case *replay_record(struct subject *subject, const struct sample *
 	replay->memory = snapshot_new(process_memory(subject->process));
 	replay->sample = sample_copy(sample, &size);
 	replay->jvm = subject->jvm ? xmemdup(subject->jvm, sizeof(*subject->jvm)) : NULL;
-	walk_case(replay, subject, replay->memory, &walk);
+	cleanup(replayer_freep) struct replayer *replayer = start(replay, subject, replay->memory, NULL);
+	replayer_walk(replayer, &walk);
 	vec_append(&replay->stack, walk.frames.items, walk.frames.count);
 	vec_free(&walk.frames);
 	return replay;
@@ -167,7 +201,7 @@ struct replay_case *replay_record(struct subject *subject, const struct sample *
 
 void replay_walk(struct replay_case *replay, struct memory *memory, struct walk *walk)
 {
-	/* Where time stands in for a counter, none has passed since the sample. */
-	replay->sample->time = monotonic_ns();
-	walk_case(replay, NULL, memory, walk);
+	cleanup(replayer_freep) struct replayer *replayer = replayer_new(replay, memory, NULL);
+
+	replayer_walk(replayer, walk);
 }

@@ -31,8 +31,20 @@ struct replay_case *replay_case_new(void);
 void replay_case_free(struct replay_case *replay); /* accepts NULL */
 DEFINE_CLEANUP(struct replay_case *, replay_case_free)
 
+/* Whether it holds to what a walk takes for granted of a live process. */
+bool replay_case_is_sane(const struct replay_case *replay);
+
 /* Walks @sample afresh with the live code map, keeping what it reads. */
 struct replay_case *replay_record(struct subject *subject, const struct sample *sample);
 
 /* Walks the case, reading through @memory: its own, or a reader on top of that. */
 void replay_walk(struct replay_case *replay, struct memory *memory, struct walk *walk);
+
+/* The same, many times over, with caches that stay warm. */
+struct replayer;
+
+/* Borrows the first two. Takes @first: NULL, or for a JVM a source to ask before the live one. */
+struct replayer *replayer_new(struct replay_case *replay, struct memory *memory, struct code_source *first);
+void replayer_free(struct replayer *replayer); /* accepts NULL */
+DEFINE_CLEANUP(struct replayer *, replayer_free)
+void replayer_walk(struct replayer *replayer, struct walk *walk);

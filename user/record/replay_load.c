@@ -129,29 +129,22 @@ static void read_native_site(const json_t *object, struct replay_case *replay)
 	slot->pointer = site;
 }
 
-static bool read_jvm(const json_t *object, struct replay_case *replay)
+static void read_jvm(const json_t *object, struct replay_case *replay)
 {
 	const json_t *heaps = json_object_get(object, "heaps");
 	struct jvm *jvm = replay->jvm = xnew(struct jvm);
 	const char *name;
 	json_t *address;
-	bool good = true;
 
 	read_numbers(object, jvm_fields, jvm);
 	for (const struct replay_field *field = layout_fields; field->name; field++)
 		memcpy((char *)&jvm->layout + field->offset, &(int64_t){ LAYOUT_ABSENT },
 		       field->size);
 	read_numbers(json_object_get(object, "layout"), layout_fields, &jvm->layout);
-	for (; jvm->heap_count < MIN(json_array_size(heaps), JVM_MAX_CODE_HEAPS);
-	     jvm->heap_count++) {
-		read_numbers(json_array_get(heaps, jvm->heap_count), heap_fields,
-			     &jvm->heaps[jvm->heap_count]);
-		good &= code_heap_is_sane(&jvm->heaps[jvm->heap_count]);
-	}
+	for (; jvm->heap_count < MIN(json_array_size(heaps), JVM_MAX_CODE_HEAPS); jvm->heap_count++)
+		read_numbers(json_array_get(heaps, jvm->heap_count), heap_fields, &jvm->heaps[jvm->heap_count]);
 	json_object_foreach(json_object_get(object, "symbols"), name, address)
-		vec_push(&replay->symbols,
-			 (struct replay_symbol){ xstrdup(name), json_integer_value(address) });
-	return good && layout_is_sane(&jvm->layout);
+		vec_push(&replay->symbols, (struct replay_symbol){ xstrdup(name), json_integer_value(address) });
 }
 
 static bool read_case(const json_t *root, struct replay_case *replay)
@@ -168,9 +161,9 @@ static bool read_case(const json_t *root, struct replay_case *replay)
 		if (json_integer_value(item) >= 0)
 			table_insert(&replay->code, (uint64_t)json_integer_value(item) + 1);
 	}
-	return read_sample(root, replay) &&
-	       read_memory(json_object_get(root, "memory"), replay->memory) &&
-	       (!jvm || read_jvm(jvm, replay));
+	if (jvm)
+		read_jvm(jvm, replay);
+	return read_sample(root, replay) && read_memory(json_object_get(root, "memory"), replay->memory) && replay_case_is_sane(replay);
 }
 
 static size_t read_gzipped(void *buffer, size_t size, void *file)

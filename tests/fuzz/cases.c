@@ -1,0 +1,70 @@
+#include "cases.h"
+
+#include <glob.h>
+
+#include "fuzz.h"
+#include "record/replay_file.h"
+
+#define MAX_FRAMES_MEMORY (2 * MIB)
+#define MAX_NAMES_CHECKED 64
+
+static glob_t paths;
+static struct replay_case **cases;
+
+size_t cases_count(void)
+{
+	if (!cases) {
+		require(glob("tests/replay/*.json.gz", 0, NULL, &paths) == 0);
+		cases = xcalloc(paths.gl_pathc, sizeof(struct replay_case *));
+	}
+	return paths.gl_pathc;
+}
+
+struct replay_case *cases_get(size_t index)
+{
+	struct error err;
+
+	require(index < cases_count());
+	if (!cases[index]) {
+		require(replay_load(paths.gl_pathv[index], &cases[index], &err) == 0);
+		cases[index]->jvm->memory = cases[index]->memory;
+	}
+	return cases[index];
+}
+
+void cases_trim(size_t index)
+{
+	struct replay_case *replay = cases_get(index);
+	struct frames *old = replay->frames;
+
+	if (frames_memory(old) < MAX_FRAMES_MEMORY)
+		return;
+	replay->frames = frames_new();
+	table_for_each(slot, &replay->sites) {
+		struct site *site = slot->pointer;
+
+		for (uint32_t i = 0; i < site->frame_count; i++)
+			site->frames[i] = frames_import(replay->frames, old, site->frames[i]);
+	}
+	vec_for_each(frame, &replay->stack)
+		*frame = frames_import(replay->frames, old, *frame);
+	frames_free(old);
+}
+
+void cases_walk(const struct replay_case *replay, struct replayer *replayer)
+{
+	size_t known = frames_count(replay->frames);
+	struct walk walk = { 0 };
+	bool marked = false;
+
+	replayer_walk(replayer, &walk);
+	require(walk.end < WALK_END_COUNT);
+	vec_for_each(frame, &walk.frames) {
+		require(*frame >= 1 && *frame <= frames_count(replay->frames));
+		marked |= frames_get(replay->frames, *frame).kind == FRAME_INCOMPLETE;
+	}
+	require(marked == (walk.end != WALK_COMPLETE));
+	for (size_t id = known + 1; id <= MIN(frames_count(replay->frames), known + MAX_NAMES_CHECKED); id++)
+		require_printable(replay->frames, id);
+	vec_free(&walk.frames);
+}

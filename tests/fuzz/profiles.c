@@ -1,0 +1,163 @@
+#include "profiles.h"
+
+#include <fcntl.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "base/clock.h"
+#include "cases.h"
+#include "format/folded.h"
+#include "format/gzip.h"
+#include "format/html.h"
+#include "format/input.h"
+#include "format/otlp.h"
+#include "format/pprof.h"
+#include "format/summary.h"
+#include "format/svg.h"
+#include "fuzz.h"
+
+#define CASES_PER_SEED 2
+#define FRAMES_PER_STACK 8
+
+static const struct view_options views[] = {
+	{ 0 },
+	{ .threads = true, .lines = true, .annotate = true, .all_frames = true },
+	{ .sig = true, .dot = true, .simple = true, .threads = true, .without_ids = true },
+};
+
+struct text {
+	char *bytes;
+	size_t size;
+};
+
+static struct text written(format_writer *write, const struct output_request *request)
+{
+	struct text text;
+	struct error err;
+	FILE *out = open_memstream(&text.bytes, &text.size);
+
+	write(out, request, &err);
+	require(fclose(out) == 0);
+	return text;
+}
+
+/* What jprof writes it must read again, with nothing lost. */
+static void check_round_trip(const char *path, format_writer *write, const struct output_request *request)
+{
+	cleanup(profile_freep) struct profile *again = NULL;
+	struct text text = written(write, request);
+	struct error err;
+
+	fuzz_put(path, O_TRUNC, text.bytes, text.size);
+	free(text.bytes);
+	if (input_read(path, &again, &err) < 0)
+		fuzz_fail(__FILE__, __LINE__, err.message);
+	require(profile_total(again, 0) == profile_total(request->profile, 0));
+}
+
+static void check_merge(const struct profile *profile)
+{
+	cleanup(profile_freep) struct profile *sum = profile_new();
+	struct error err;
+
+	if (profile_merge(sum, profile, &err) == 0 && profile_merge(sum, profile, &err) == 0)
+		require(profile_total(sum, 0) == 2 * profile_total(profile, 0));
+}
+
+static int write_summary(FILE *out, const struct output_request *request, struct error *err __attribute__((unused)))
+{
+	summary_print(out, request, SUMMARY_ROWS);
+	return 0;
+}
+
+/* One use for each input, since all of them would take ten times as long as the reading. */
+static void use(const struct profile *profile, uint64_t choice)
+{
+	static format_writer *const writers[] = { folded_write, svg_write, html_write, write_summary };
+	static char *folded_path, *pprof_path;
+	struct output_request request = { profile, NULL, &views[(choice >> 8) % ARRAY_SIZE(views)] };
+	size_t size;
+
+	folded_path = folded_path ?: fuzz_scratch_path("again.folded");
+	pprof_path = pprof_path ?: fuzz_scratch_path("again.pb.gz");
+	switch (choice % 8) {
+	case 0:
+		return check_round_trip(folded_path, folded_write, &request);
+	case 1:
+		return check_round_trip(pprof_path, pprof_write, &request);
+	case 2:
+		return check_merge(profile);
+	case 3:
+		return free(otlp_encode(profile, NULL, 0, &size));
+	default:
+		request.base = choice >> 16 & 1 ? profile : NULL;
+		free(written(writers[choice % ARRAY_SIZE(writers)], &request).bytes);
+	}
+}
+
+void profiles_run(const char *path, const uint8_t *data, size_t size)
+{
+	cleanup(profile_freep) struct profile *profile = NULL;
+	struct error err = { 0 };
+
+	fuzz_put(path, O_TRUNC, data, size);
+	if (input_read(path, &profile, &err) < 0) {
+		require(err.message[0]);
+		return;
+	}
+	for (size_t frame = 1; frame <= frames_count(profile_frames(profile)); frame++)
+		require_printable(profile_frames(profile), frame);
+	/* `jprof report` gives its outputs none without an event. */
+	if (profile_event_count(profile))
+		use(profile, XXH3_64bits(data, size));
+}
+
+static labels_id thread_labels(struct profile *profile)
+{
+	static const char *const pairs[][2] = { { LABEL_THREAD, "main" }, { LABEL_TID, "43" }, { LABEL_PROCESS, "java" }, { LABEL_PID, "42" } };
+	struct frames *frames = profile_frames(profile);
+	struct label labels[ARRAY_SIZE(pairs)];
+
+	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++)
+		labels[i] = (struct label){ frames_intern_string(frames, pairs[i][0]), frames_intern_string(frames, pairs[i][1]) };
+	return profile_intern_labels(profile, labels, ARRAY_SIZE(labels));
+}
+
+static struct profile *profile_from(size_t first_case)
+{
+	static const struct profile_event events[CASES_PER_SEED] = { { "cpu", "nanoseconds", NS_PER_MS, false }, { "alloc", "bytes", 0, true } };
+	struct profile *profile = profile_new();
+
+	*profile_info(profile) = (struct profile_info){ .start_unix_ns = NS_PER_SECOND, .duration_ns = 3 * NS_PER_SECOND, .several_processes = first_case % 2, .samples = 9, .complete = 8 };
+	for (size_t i = 0; i < CASES_PER_SEED; i++) {
+		const struct replay_case *replay = cases_get((first_case + i) % cases_count());
+		event_id event = profile_add_event(profile, &events[i]);
+		stack_id stack = 0;
+
+		for (size_t at = MIN(replay->stack.count, FRAMES_PER_STACK); at-- > 0;) {
+			stack = profile_extend_stack(profile, stack, frames_import(profile_frames(profile), replay->frames, replay->stack.items[at]));
+			if (at < 3)
+				profile_add(profile, stack, thread_labels(profile), event, at * NS_PER_SECOND, 3, 3 * NS_PER_MS);
+		}
+	}
+	return profile;
+}
+
+void profiles_make_seeds(format_writer *write)
+{
+	for (size_t i = 0; i < cases_count(); i += 5) {
+		cleanup(profile_freep) struct profile *profile = profile_from(i);
+		struct text text = written(write, &(struct output_request){ profile, NULL, &views[i % ARRAY_SIZE(views)] });
+		cleanup(freep) uint8_t *plain = NULL;
+		struct error err;
+		size_t size;
+
+		if (gzip_is_compressed(text.bytes, text.size)) {
+			require(gzip_expand(text.bytes, text.size, MIB, &plain, &size, &err) == 0);
+			fuzz_add_seed(plain, size);
+		}
+		if (!plain || i == 0)
+			fuzz_add_seed(text.bytes, text.size);
+		free(text.bytes);
+	}
+}

@@ -50,7 +50,9 @@ def run_fuzzer(program: Path, folder: Path, *options: str) -> tuple[Tally, str]:
     environment = os.environ | {"FUZZ_FOLDER": str(folder)}
     command = [str(program), *LIMITS, "-print_final_stats=1", f"-artifact_prefix={folder}/"]
     with log.open("w") as output:
-        child = subprocess.Popen([*command, *options, corpus], cwd=ROOT, env=environment, stderr=output)
+        child = subprocess.Popen(
+            [*command, *options, corpus], cwd=ROOT, env=environment, stderr=output
+        )
         _, status, usage = os.wait4(child.pid, 0)
         child.returncode = status
     lines = log.read_text(errors="replace").splitlines(keepends=True)

@@ -64,7 +64,8 @@ void cases_walk(const struct replay_case *replay, struct replayer *replayer)
 		marked |= frames_get(replay->frames, *frame).kind == FRAME_INCOMPLETE;
 	}
 	require(marked == (walk.end != WALK_COMPLETE));
-	for (size_t id = known + 1; id <= MIN(frames_count(replay->frames), known + MAX_NAMES_CHECKED); id++)
+	for (size_t id = known + 1;
+	     id <= MIN(frames_count(replay->frames), known + MAX_NAMES_CHECKED); id++)
 		require_printable(replay->frames, id);
 	vec_free(&walk.frames);
 }

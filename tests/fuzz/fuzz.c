@@ -67,7 +67,8 @@ static bool is_printable(const char *text, size_t length)
 	while (length) {
 		size_t used = mbrtowc(&character, text, length, &state);
 
-		if (used == 0 || used > length || character < ' ' || (character >= 0x7f && character < 0xa0))
+		if (used == 0 || used > length || character < ' ' ||
+		    (character >= 0x7f && character < 0xa0))
 			break;
 		text += used;
 		length -= used;

@@ -52,7 +52,8 @@ struct hostile_memory {
 static void add_run(void *context, uint64_t address, const uint8_t *bytes, size_t size)
 {
 	struct hostile_memory *hostile = context;
-	struct run *last = hostile->runs.count ? &hostile->runs.items[hostile->runs.count - 1] : NULL;
+	struct run *last =
+		hostile->runs.count ? &hostile->runs.items[hostile->runs.count - 1] : NULL;
 
 	if (!last || last->address + last->bytes.count != address) {
 		vec_push(&hostile->runs, (struct run){ .address = address });
@@ -69,10 +70,12 @@ static int compare_with_run(const void *key, const void *element)
 	return address < run->address ? -1 : address - run->address >= run->bytes.count;
 }
 
-static uint64_t edited(const struct hostile_memory *hostile, const struct edit *edit, uint64_t value, size_t size)
+static uint64_t edited(const struct hostile_memory *hostile, const struct edit *edit,
+		       uint64_t value, size_t size)
 {
 	uint64_t sign = 1ULL << (8 * size - 1);
-	const uint64_t extremes[] = { 0, 1, sign - 1, sign, sign - 8, sign >> 3, UINT64_MAX, UINT64_MAX - 7 };
+	const uint64_t extremes[] = { 0,	1,	   sign - 1,   sign,
+				      sign - 8, sign >> 3, UINT64_MAX, UINT64_MAX - 7 };
 
 	switch (edit->how % HOW_COUNT) {
 	case HOW_SET:
@@ -84,17 +87,21 @@ static uint64_t edited(const struct hostile_memory *hostile, const struct edit *
 	case HOW_EXTREME:
 		return extremes[edit->value % ARRAY_SIZE(extremes)];
 	default:
-		return hostile->places.items[(uint16_t)edit->value % hostile->places.count].address + (int8_t)(edit->value >> 16);
+		return hostile->places.items[(uint16_t)edit->value % hostile->places.count]
+			       .address +
+		       (int8_t)(edit->value >> 16);
 	}
 }
 
-void hostile_memory_edit_bytes(struct hostile_memory *hostile, const struct edit *edit, void *bytes, size_t size)
+void hostile_memory_edit_bytes(struct hostile_memory *hostile, const struct edit *edit, void *bytes,
+			       size_t size)
 {
 	size_t width = MIN(1U << edit->width % 4, size);
 
 	if (!width)
 		return;
-	struct change change = { (uint8_t *)bytes + edit->offset % (size / width) * width, width, 0 };
+	struct change change = { (uint8_t *)bytes + edit->offset % (size / width) * width, width,
+				 0 };
 
 	memcpy(&change.before, change.at, width);
 	vec_push(&hostile->changes, change);
@@ -156,7 +163,8 @@ static size_t read_hostile(struct memory *memory, uint64_t address, void *out, s
 
 	if (!size || !apply_delayed(hostile))
 		return 0;
-	const struct run *run = bsearch(&address, hostile->runs.items, hostile->runs.count, sizeof(*run), compare_with_run);
+	const struct run *run = bsearch(&address, hostile->runs.items, hostile->runs.count,
+					sizeof(*run), compare_with_run);
 	if (run) {
 		uint8_t *bytes = run->bytes.items + (address - run->address);
 

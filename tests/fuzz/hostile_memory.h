@@ -1,6 +1,6 @@
 /*
- * A snapshot of a process, changed as a hostile one could: any byte, at any time. An input is a list
- * of edits, each of which names its place by a read that the unchanged snapshot served.
+ * A snapshot of a process, changed as a hostile one could: any byte, at any time. An input is a
+ * list of edits, each of which names its place by a read that the unchanged snapshot served.
  */
 #pragma once
 
@@ -26,7 +26,8 @@ size_t hostile_memory_places(const struct hostile_memory *hostile);
 
 void hostile_memory_edit(struct hostile_memory *hostile, const struct edit *edit);
 /* Edits @size bytes that are no part of the memory, such as registers. */
-void hostile_memory_edit_bytes(struct hostile_memory *hostile, const struct edit *edit, void *bytes, size_t size);
+void hostile_memory_edit_bytes(struct hostile_memory *hostile, const struct edit *edit, void *bytes,
+			       size_t size);
 /* From now on every address can be read: what the snapshot lacks is one word, repeated. */
 void hostile_memory_fill(struct hostile_memory *hostile, const struct edit *edit);
 /* Takes all three back. */

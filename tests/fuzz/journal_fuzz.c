@@ -25,7 +25,8 @@ static void sign(uint8_t *bytes, size_t size)
 	while (size >= sizeof(struct journal_record)) {
 		struct journal_record *record = (void *)bytes;
 
-		if (record->length < sizeof(*record) || record->length > size || record->length % JOURNAL_ALIGNMENT)
+		if (record->length < sizeof(*record) || record->length > size ||
+		    record->length % JOURNAL_ALIGNMENT)
 			return;
 		if (record->checksum % 2 == 0)
 			record->checksum = journal_checksum(record);
@@ -34,7 +35,8 @@ static void sign(uint8_t *bytes, size_t size)
 	}
 }
 
-static void use_tables(struct code_source *source, const struct code *code, const struct moment *moment, const struct frames *frames)
+static void use_tables(struct code_source *source, const struct code *code,
+		       const struct moment *moment, const struct frames *frames)
 {
 	uint64_t before, point = code->begin;
 	frame_id scopes[8];
@@ -44,7 +46,9 @@ static void use_tables(struct code_source *source, const struct code *code, cons
 		if (source->points_around(code, point, &before, &point) < 0 || !point)
 			return;
 		require(point >= code->begin && point <= code->end);
-		for (int n = source->point_frames(code, point++, moment, scopes, ARRAY_SIZE(scopes)); n-- > 0;)
+		for (int n = source->point_frames(code, point++, moment, scopes,
+						  ARRAY_SIZE(scopes));
+		     n-- > 0;)
 			require_printable(frames, scopes[n]);
 	}
 }
@@ -55,7 +59,8 @@ static void look(struct exports *exports, struct process *self __attribute__((un
 	struct moment moment = { .time = monotonic_ns() };
 	struct journal *journal = exports_journal(exports, moment.time);
 	struct code_source *source = journal_source_new(replay->jvm, exports, replay->frames);
-	cleanup(replayer_freep) struct replayer *replayer = replayer_new(replay, replay->memory, source);
+	cleanup(replayer_freep) struct replayer *replayer =
+		replayer_new(replay, replay->memory, source);
 	uint64_t address = 0;
 
 	require(journal && journal_counts(journal).bytes <= JOURNAL_MAX_MEMORY);
@@ -99,11 +104,15 @@ static struct load load_of(uint64_t serial, uint64_t time)
 	uint32_t size = blob.code.end - blob.code.begin;
 	return (struct load){
 		.record = { 0, sizeof(struct load), JOURNAL_LOAD, serial, time },
-		.code = { blob.code.begin, blob.address, size, JOURNAL_METHOD, 2, 2, 2, 80, .compile_id = (int32_t)blob.compile_id, .tier = 4, .frame_size = (int32_t)(blob.frame_size / 8), .frame_complete = 12, .osr_entry = JOURNAL_NONE, .stub_section = JOURNAL_NONE },
+		.code = { blob.code.begin, blob.address, size, JOURNAL_METHOD, 2, 2, 2, 80,
+			  .compile_id = (int32_t)blob.compile_id, .tier = 4,
+			  .frame_size = (int32_t)(blob.frame_size / 8), .frame_complete = 12,
+			  .osr_entry = JOURNAL_NONE, .stub_section = JOURNAL_NONE },
 		.pcs = { { pc - blob.code.begin, 1 }, { size, 2 } },
 		.scopes = { { 0, 5, 0, 10 }, { 1, 2, 1, 20 } },
 		.methods = { { 1, 30, 34, 63, 0 }, { 9, 30, 34, 0, JOURNAL_NATIVE } },
-		.strings = "\0app/Job\0app/A$$Lambda$1.0x01\0run\0(I[JLjava/lang/String;[[BZ)V\0Job.java",
+		.strings = "\0app/Job\0app/A$$Lambda$1.0x01\0run\0(I[JLjava/lang/"
+			   "String;[[BZ)V\0Job.java",
 	};
 }
 
@@ -121,8 +130,13 @@ void fuzz_make_seeds(void)
 			uint8_t change;
 			struct load second;
 		} __attribute__((packed)) seed = {
-			MAP_APPEND, load_of(1, time), { 0, sizeof(seed.record) + sizeof(seed.unload), JOURNAL_UNLOAD, 2, time },
-			{ load_of(1, time).code.begin, 1 }, MAP_FILES_MARK, change, load_of(3, time),
+			MAP_APPEND,
+			load_of(1, time),
+			{ 0, sizeof(seed.record) + sizeof(seed.unload), JOURNAL_UNLOAD, 2, time },
+			{ load_of(1, time).code.begin, 1 },
+			MAP_FILES_MARK,
+			change,
+			load_of(3, time),
 		};
 
 		fuzz_add_seed(&seed, sizeof(seed));

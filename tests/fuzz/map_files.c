@@ -10,7 +10,8 @@
 static char *path, *draft;
 static struct process *self;
 
-static void put_piece(const struct map_files_user *user, bool first, const uint8_t *piece, size_t size)
+static void put_piece(const struct map_files_user *user, bool first, const uint8_t *piece,
+		      size_t size)
 {
 	enum map_change change = MAP_APPEND + piece[0] % 4;
 	VEC(uint8_t) bytes = { 0 };
@@ -46,7 +47,8 @@ void map_files_run(const struct map_files_user *user, const uint8_t *data, size_
 		require(process_open(getpid(), &self, &err) == 0);
 	}
 	for (int i = 0; i < MAX_PIECES && data < end; i++) {
-		const uint8_t *mark = memmem(data + 1, end - data - 1, MAP_FILES_MARK, strlen(MAP_FILES_MARK));
+		const uint8_t *mark =
+			memmem(data + 1, end - data - 1, MAP_FILES_MARK, strlen(MAP_FILES_MARK));
 
 		put_piece(user, i == 0, data, (mark ?: end) - data);
 		data = mark ? mark + strlen(MAP_FILES_MARK) : end;

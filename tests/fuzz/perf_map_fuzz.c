@@ -24,7 +24,8 @@ static void check_line(const struct perf_map *map, uint64_t address)
 		return;
 	require(line->begin <= address && address < line->end);
 	require(strlen(line->value) >= 1 && strlen(line->value) <= PERF_MAP_MAX_NAME);
-	require(perf_map_find(map, line->begin) == line && perf_map_find(map, line->end - 1) == line);
+	require(perf_map_find(map, line->begin) == line &&
+		perf_map_find(map, line->end - 1) == line);
 }
 
 static void look(struct exports *exports, struct process *self)
@@ -37,11 +38,13 @@ static void look(struct exports *exports, struct process *self)
 	for (uint64_t address = 0; address < SMALL_ADDRESSES; address += 15)
 		check_line(map, address);
 	struct perf_map_counts counts = perf_map_counts(map);
-	require((counts.entries == 0) == (counts.bytes == 0) && counts.bytes <= PERF_MAP_MAX_MEMORY);
+	require((counts.entries == 0) == (counts.bytes == 0) &&
+		counts.bytes <= PERF_MAP_MAX_MEMORY);
 
 	if (!perf_map_find(map, replay->sample->registers.value[REGISTER_PC]))
 		return;
-	cleanup(replayer_freep) struct replayer *replayer = replayer_new(replay, replay->memory, named_source_new(self, NULL, exports, replay->frames));
+	cleanup(replayer_freep) struct replayer *replayer = replayer_new(
+		replay, replay->memory, named_source_new(self, NULL, exports, replay->frames));
 	cases_walk(replay, replayer);
 }
 
@@ -59,8 +62,12 @@ void fuzz_make_seeds(void)
 		const struct replay_case *replay = cases_get(change - MAP_APPEND);
 		char name[FRAME_NAME_SIZE];
 
-		frame_name(replay->frames, replay->stack.items[0], &(struct view_options){ .sig = true }, name);
-		cleanup(freep) char *seed = xasprintf("%c10 20 stub\n0x%" PRIx64 " 0x40 %s\r\n40 8 half of a l" MAP_FILES_MARK "%c18 30 LazyCompile:*caf\xc3\xa9 app.js:3\n\n80 0 empty\n%" PRIx64 " 1 %s", MAP_APPEND, pc - 0x20, name, change, pc, name);
+		frame_name(replay->frames, replay->stack.items[0],
+			   &(struct view_options){ .sig = true }, name);
+		cleanup(freep) char *seed = xasprintf(
+			"%c10 20 stub\n0x%" PRIx64 " 0x40 %s\r\n40 8 half of a l" MAP_FILES_MARK
+			"%c18 30 LazyCompile:*caf\xc3\xa9 app.js:3\n\n80 0 empty\n%" PRIx64 " 1 %s",
+			MAP_APPEND, pc - 0x20, name, change, pc, name);
 		fuzz_add_seed(seed, strlen(seed));
 	}
 }

@@ -42,7 +42,8 @@ static struct text written(format_writer *write, const struct output_request *re
 }
 
 /* What jprof writes it must read again, with nothing lost. */
-static void check_round_trip(const char *path, format_writer *write, const struct output_request *request)
+static void check_round_trip(const char *path, format_writer *write,
+			     const struct output_request *request)
 {
 	cleanup(profile_freep) struct profile *again = NULL;
 	struct text text = written(write, request);
@@ -64,7 +65,8 @@ static void check_merge(const struct profile *profile)
 		require(profile_total(sum, 0) == 2 * profile_total(profile, 0));
 }
 
-static int write_summary(FILE *out, const struct output_request *request, struct error *err __attribute__((unused)))
+static int write_summary(FILE *out, const struct output_request *request,
+			 struct error *err __attribute__((unused)))
 {
 	summary_print(out, request, SUMMARY_ROWS);
 	return 0;
@@ -73,9 +75,11 @@ static int write_summary(FILE *out, const struct output_request *request, struct
 /* One use for each input, since all of them would take ten times as long as the reading. */
 static void use(const struct profile *profile, uint64_t choice)
 {
-	static format_writer *const writers[] = { folded_write, svg_write, html_write, write_summary };
+	static format_writer *const writers[] = { folded_write, svg_write, html_write,
+						  write_summary };
 	static char *folded_path, *pprof_path;
-	struct output_request request = { profile, NULL, &views[(choice >> 8) % ARRAY_SIZE(views)] };
+	struct output_request request = { profile, NULL,
+					  &views[(choice >> 8) % ARRAY_SIZE(views)] };
 	size_t size;
 
 	folded_path = folded_path ?: fuzz_scratch_path("again.folded");
@@ -114,30 +118,44 @@ void profiles_run(const char *path, const uint8_t *data, size_t size)
 
 static labels_id thread_labels(struct profile *profile)
 {
-	static const char *const pairs[][2] = { { LABEL_THREAD, "main" }, { LABEL_TID, "43" }, { LABEL_PROCESS, "java" }, { LABEL_PID, "42" } };
+	static const char *const pairs[][2] = { { LABEL_THREAD, "main" },
+						{ LABEL_TID, "43" },
+						{ LABEL_PROCESS, "java" },
+						{ LABEL_PID, "42" } };
 	struct frames *frames = profile_frames(profile);
 	struct label labels[ARRAY_SIZE(pairs)];
 
 	for (size_t i = 0; i < ARRAY_SIZE(pairs); i++)
-		labels[i] = (struct label){ frames_intern_string(frames, pairs[i][0]), frames_intern_string(frames, pairs[i][1]) };
+		labels[i] = (struct label){ frames_intern_string(frames, pairs[i][0]),
+					    frames_intern_string(frames, pairs[i][1]) };
 	return profile_intern_labels(profile, labels, ARRAY_SIZE(labels));
 }
 
 static struct profile *profile_from(size_t first_case)
 {
-	static const struct profile_event events[CASES_PER_SEED] = { { "cpu", "nanoseconds", NS_PER_MS, false }, { "alloc", "bytes", 0, true } };
+	static const struct profile_event events[CASES_PER_SEED] = {
+		{ "cpu", "nanoseconds", NS_PER_MS, false }, { "alloc", "bytes", 0, true }
+	};
 	struct profile *profile = profile_new();
 
-	*profile_info(profile) = (struct profile_info){ .start_unix_ns = NS_PER_SECOND, .duration_ns = 3 * NS_PER_SECOND, .several_processes = first_case % 2, .samples = 9, .complete = 8 };
+	*profile_info(profile) = (struct profile_info){ .start_unix_ns = NS_PER_SECOND,
+							.duration_ns = 3 * NS_PER_SECOND,
+							.several_processes = first_case % 2,
+							.samples = 9,
+							.complete = 8 };
 	for (size_t i = 0; i < CASES_PER_SEED; i++) {
 		const struct replay_case *replay = cases_get((first_case + i) % cases_count());
 		event_id event = profile_add_event(profile, &events[i]);
 		stack_id stack = 0;
 
 		for (size_t at = MIN(replay->stack.count, FRAMES_PER_STACK); at-- > 0;) {
-			stack = profile_extend_stack(profile, stack, frames_import(profile_frames(profile), replay->frames, replay->stack.items[at]));
+			stack = profile_extend_stack(profile, stack,
+						     frames_import(profile_frames(profile),
+								   replay->frames,
+								   replay->stack.items[at]));
 			if (at < 3)
-				profile_add(profile, stack, thread_labels(profile), event, at * NS_PER_SECOND, 3, 3 * NS_PER_MS);
+				profile_add(profile, stack, thread_labels(profile), event,
+					    at * NS_PER_SECOND, 3, 3 * NS_PER_MS);
 		}
 	}
 	return profile;
@@ -147,7 +165,9 @@ void profiles_make_seeds(format_writer *write)
 {
 	for (size_t i = 0; i < cases_count(); i += 5) {
 		cleanup(profile_freep) struct profile *profile = profile_from(i);
-		struct text text = written(write, &(struct output_request){ profile, NULL, &views[i % ARRAY_SIZE(views)] });
+		struct text text =
+			written(write, &(struct output_request){ profile, NULL,
+								 &views[i % ARRAY_SIZE(views)] });
 		cleanup(freep) uint8_t *plain = NULL;
 		struct error err;
 		size_t size;

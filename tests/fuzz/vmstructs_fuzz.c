@@ -80,7 +80,8 @@ static bool run_stage(struct jvm jvm, enum stage stage, struct memory *memory)
 	case STAGE_TABLES:
 		return layout_read(memory, &jvm.symbols, &jvm.layout, &err) == 0;
 	case STAGE_LEARNING:
-		return jvm_open_layout(memory, &jvm.symbols, &jvm.layout, &opened, &err) == 0 && read_names(opened);
+		return jvm_open_layout(memory, &jvm.symbols, &jvm.layout, &opened, &err) == 0 &&
+		       read_names(opened);
 	case STAGE_NAMES:
 		return read_names(&jvm);
 	default:
@@ -93,7 +94,8 @@ static void open_specimen(struct specimen *specimen)
 {
 	struct error err;
 
-	require(jvm_open(specimen->snapshot->memory, &(struct jvm_symbols){ find_symbol, specimen }, &specimen->jvm, &err) == 0);
+	require(jvm_open(specimen->snapshot->memory, &(struct jvm_symbols){ find_symbol, specimen },
+			 &specimen->jvm, &err) == 0);
 }
 
 void fuzz_set_up(void)
@@ -111,7 +113,8 @@ void fuzz_set_up(void)
 		require(replay_load(paths.gl_pathv[i], &specimen->snapshot, &err) == 0);
 		open_specimen(specimen);
 		for (enum stage stage = 0; stage < STAGE_COUNT; stage++) {
-			struct hostile_memory *hostile = hostile_memory_new(specimen->snapshot->memory);
+			struct hostile_memory *hostile =
+				hostile_memory_new(specimen->snapshot->memory);
 
 			require(run_stage(*specimen->jvm, stage, hostile_memory_reader(hostile)));
 			hostile_memory_undo(hostile);
@@ -125,7 +128,8 @@ void fuzz_run(const uint8_t *data, size_t size)
 {
 	require(specimens.count > 0);
 	struct reader input = reader_at(data, size, 0);
-	const struct specimen *specimen = specimens.items[reader_unsigned(&input, 1) % specimens.count];
+	const struct specimen *specimen =
+		specimens.items[reader_unsigned(&input, 1) % specimens.count];
 	enum stage stage = reader_unsigned(&input, 1) % STAGE_COUNT;
 	struct hostile_memory *hostile = specimen->memories[stage];
 	struct jvm jvm = *specimen->jvm;

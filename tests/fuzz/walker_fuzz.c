@@ -1,4 +1,5 @@
-/* Walks a replay case after edits to all that its process controls. An input is a case's number and edits. */
+/* Walks a replay case after edits to all that its process controls. An input is a case's number and
+ * edits. */
 #include "cases.h"
 #include "fuzz.h"
 #include "hostile_memory.h"
@@ -37,7 +38,8 @@ static struct hostile_memory *memory_of(size_t index)
 	if (memories[index])
 		return memories[index];
 	memories[index] = hostile_memory_new(replay->memory);
-	cleanup(replayer_freep) struct replayer *replayer = replayer_new(replay, hostile_memory_reader(memories[index]), NULL);
+	cleanup(replayer_freep) struct replayer *replayer =
+		replayer_new(replay, hostile_memory_reader(memories[index]), NULL);
 	cases_walk(replay, replayer);
 	hostile_memory_undo(memories[index]);
 	require(hostile_memory_places(memories[index]) > 0);
@@ -54,10 +56,13 @@ static struct site *nth_site(const struct replay_case *replay, size_t number)
 	abort();
 }
 
-static void apply(struct replay_case *replay, struct hostile_memory *hostile, const struct edit *edit)
+static void apply(struct replay_case *replay, struct hostile_memory *hostile,
+		  const struct edit *edit)
 {
 	struct sample *sample = replay->sample;
-	const struct segment *chunk = sample->chunk_count ? &sample->chunks[edit->place % sample->chunk_count] : &sample->stack;
+	const struct segment *chunk = sample->chunk_count
+					      ? &sample->chunks[edit->place % sample->chunk_count]
+					      : &sample->stack;
 	const struct {
 		const void *bytes;
 		size_t size;
@@ -66,16 +71,20 @@ static void apply(struct replay_case *replay, struct hostile_memory *hostile, co
 		[PART_ANCHOR] = { &sample->jvm, sizeof(sample->jvm) },
 		[PART_FLAGS] = { &sample->flags, sizeof(sample->flags) },
 		[PART_STACK] = { sample->stack.bytes, sample->stack.length },
-		[PART_TOP_OF_STACK] = { sample->stack.bytes, MIN(sample->stack.length, TOP_OF_STACK) },
+		[PART_TOP_OF_STACK] = { sample->stack.bytes,
+					MIN(sample->stack.length, TOP_OF_STACK) },
 		[PART_CHUNK] = { chunk->bytes, chunk->length },
 		[PART_LAYOUT] = { &replay->jvm->layout, sizeof(replay->jvm->layout) },
-		[PART_CODE_HEAP] = { replay->jvm->heaps, replay->jvm->heap_count * sizeof(struct code_heap) },
-		[PART_NATIVE_RULE] = { nth_site(replay, edit->place), offsetof(struct site, frame_count) },
+		[PART_CODE_HEAP] = { replay->jvm->heaps,
+				     replay->jvm->heap_count * sizeof(struct code_heap) },
+		[PART_NATIVE_RULE] = { nth_site(replay, edit->place),
+				       offsetof(struct site, frame_count) },
 	};
 	enum part part = edit->part % PART_COUNT;
 
 	if (parts[part].bytes)
-		hostile_memory_edit_bytes(hostile, edit, (void *)parts[part].bytes, parts[part].size);
+		hostile_memory_edit_bytes(hostile, edit, (void *)parts[part].bytes,
+					  parts[part].size);
 	else if (part == PART_FILL)
 		hostile_memory_fill(hostile, edit);
 	else

@@ -231,7 +231,8 @@ static size_t add_records(struct journal *journal, const char *bytes, size_t len
 			return sizeof(*record);
 		} else {
 			journal->skipped++;
-			journal->lost = !is_framed(record) || ++journal->damaged > JOURNAL_MAX_DAMAGED;
+			journal->lost =
+				!is_framed(record) || ++journal->damaged > JOURNAL_MAX_DAMAGED;
 			if (journal->lost)
 				return 0;
 		}

@@ -66,7 +66,8 @@ static uint64_t find_symbol(void *context, const char *name)
 	}
 	if (!replayer->subject)
 		return 0;
-	vec_push(&replay->symbols, (struct replay_symbol){ xstrdup(name), jvm_symbol(replayer->subject->jvm, name) });
+	vec_push(&replay->symbols,
+		 (struct replay_symbol){ xstrdup(name), jvm_symbol(replayer->subject->jvm, name) });
 	return replay->symbols.items[replay->symbols.count - 1].address;
 }
 
@@ -103,7 +104,8 @@ static void record_site(struct replayer *replayer, uint64_t pc, bool at_return)
 		return;
 	struct site *site = copy_site(live);
 	for (uint32_t i = 0; i < site->frame_count; i++)
-		site->frames[i] = import_frame(replayer->replay->frames, subject->options.frames, live->frames[i]);
+		site->frames[i] = import_frame(replayer->replay->frames, subject->options.frames,
+					       live->frames[i]);
 	table_insert(&replayer->replay->sites, replay_site_key(pc, at_return))->pointer = site;
 }
 
@@ -132,12 +134,15 @@ static bool is_code(const struct native_substitute *native, uint64_t address)
 	return table_find(&replayer->replay->code, address + 1);
 }
 
-static struct replayer *start(struct replay_case *replay, struct subject *subject, struct memory *memory, struct code_source *first)
+static struct replayer *start(struct replay_case *replay, struct subject *subject,
+			      struct memory *memory, struct code_source *first)
 {
 	struct replayer *replayer = xnew(struct replayer);
 	struct jvm *jvm = replay->jvm ? &replayer->jvm : NULL;
 
-	*replayer = (struct replayer){ .native = { find_site, is_code, memory }, .replay = replay, .subject = subject };
+	*replayer = (struct replayer){ .native = { find_site, is_code, memory },
+				       .replay = replay,
+				       .subject = subject };
 	replayer->space = native_space_substitute(&replayer->native);
 	replayer->walker = walker_new(replayer->space, replay->frames);
 	if (!jvm)
@@ -150,12 +155,15 @@ static struct replayer *start(struct replay_case *replay, struct subject *subjec
 	replayer->stubs = stubs_new(jvm);
 	if (first)
 		codemap_add_source(replayer->map, first);
-	codemap_add_source(replayer->map, live_source_new(jvm, replayer->methods, replayer->stubs, replay->frames));
-	walker_use_codemap(replayer->walker, replayer->map, jvm, replayer->methods, replayer->stubs);
+	codemap_add_source(replayer->map, live_source_new(jvm, replayer->methods, replayer->stubs,
+							  replay->frames));
+	walker_use_codemap(replayer->walker, replayer->map, jvm, replayer->methods,
+			   replayer->stubs);
 	return replayer;
 }
 
-struct replayer *replayer_new(struct replay_case *replay, struct memory *memory, struct code_source *first)
+struct replayer *replayer_new(struct replay_case *replay, struct memory *memory,
+			      struct code_source *first)
 {
 	return start(replay, NULL, memory, first);
 }
@@ -192,7 +200,8 @@ struct replay_case *replay_record(struct subject *subject, const struct sample *
 	replay->memory = snapshot_new(process_memory(subject->process));
 	replay->sample = sample_copy(sample, &size);
 	replay->jvm = subject->jvm ? xmemdup(subject->jvm, sizeof(*subject->jvm)) : NULL;
-	cleanup(replayer_freep) struct replayer *replayer = start(replay, subject, replay->memory, NULL);
+	cleanup(replayer_freep) struct replayer *replayer =
+		start(replay, subject, replay->memory, NULL);
 	replayer_walk(replayer, &walk);
 	vec_append(&replay->stack, walk.frames.items, walk.frames.count);
 	vec_free(&walk.frames);

@@ -44,7 +44,8 @@ void replay_walk(struct replay_case *replay, struct memory *memory, struct walk 
 struct replayer;
 
 /* Borrows the first two. Takes @first: NULL, or for a JVM a source to ask before the live one. */
-struct replayer *replayer_new(struct replay_case *replay, struct memory *memory, struct code_source *first);
+struct replayer *replayer_new(struct replay_case *replay, struct memory *memory,
+			      struct code_source *first);
 void replayer_free(struct replayer *replayer); /* accepts NULL */
 DEFINE_CLEANUP(struct replayer *, replayer_free)
 void replayer_walk(struct replayer *replayer, struct walk *walk);

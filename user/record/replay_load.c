@@ -142,9 +142,11 @@ static void read_jvm(const json_t *object, struct replay_case *replay)
 		       field->size);
 	read_numbers(json_object_get(object, "layout"), layout_fields, &jvm->layout);
 	for (; jvm->heap_count < MIN(json_array_size(heaps), JVM_MAX_CODE_HEAPS); jvm->heap_count++)
-		read_numbers(json_array_get(heaps, jvm->heap_count), heap_fields, &jvm->heaps[jvm->heap_count]);
+		read_numbers(json_array_get(heaps, jvm->heap_count), heap_fields,
+			     &jvm->heaps[jvm->heap_count]);
 	json_object_foreach(json_object_get(object, "symbols"), name, address)
-		vec_push(&replay->symbols, (struct replay_symbol){ xstrdup(name), json_integer_value(address) });
+		vec_push(&replay->symbols,
+			 (struct replay_symbol){ xstrdup(name), json_integer_value(address) });
 }
 
 static bool read_case(const json_t *root, struct replay_case *replay)
@@ -163,7 +165,9 @@ static bool read_case(const json_t *root, struct replay_case *replay)
 	}
 	if (jvm)
 		read_jvm(jvm, replay);
-	return read_sample(root, replay) && read_memory(json_object_get(root, "memory"), replay->memory) && replay_case_is_sane(replay);
+	return read_sample(root, replay) &&
+	       read_memory(json_object_get(root, "memory"), replay->memory) &&
+	       replay_case_is_sane(replay);
 }
 
 static size_t read_gzipped(void *buffer, size_t size, void *file)

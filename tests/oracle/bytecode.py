@@ -79,6 +79,7 @@ class Bytecode:
     """The classes that some stacks name. Those made at run time have no file, and stay unknown."""
 
     def __init__(self, jdk: Jdk, stacks: Iterable[Stack], classpath: Sequence[Path] = ()) -> None:
+        self.jdk = jdk
         self.classes: dict[str, Class] = {}
         self._verdicts: dict[tuple[str, int | None, str], Fault | None] = {}
         javap = [str(jdk.tool("javap")), "-J-XX:TieredStopAtLevel=1", "-p", "-c", "-l"]

@@ -70,7 +70,7 @@ class Checker:
     def _generated_faults(self, frame: JavaFrame, above: list[JavaFrame]) -> Iterator[Fault]:
         dispatching = frame.natives[:1] in (["vtable stub"], ["itable stub"])
         if frame.line is None:
-            if above:
+            if above and not self._may_lack_line(frame, above):
                 yield Fault("caller without a line", f"{frame} -> {above[0].name}")
         elif not (line := self.program.methods[frame.name].get(frame.line)):
             yield Fault("line outside its method", str(frame))
@@ -78,6 +78,12 @@ class Checker:
             yield from self._call_faults(frame, line, above)
         elif dispatching and not (line.dispatches or line.library):
             yield Fault("dispatch stub on a line with no such call", str(frame))
+
+    def _may_lack_line(self, frame: JavaFrame, above: list[JavaFrame]) -> bool:
+        """JDK 8 records no position for some inlined calls. A line must still make the call."""
+        lines = self.program.methods[frame.name].values()
+        possible = self.exact and self.bytecode.jdk.major == 8 and above[0].inlined
+        return possible and any(not any(self._call_faults(frame, line, above)) for line in lines)
 
     def _call_faults(self, frame: JavaFrame, line: Line, above: list[JavaFrame]) -> Iterator[Fault]:
         callee = above[0]

@@ -55,7 +55,7 @@ def metered(process: Process) -> Iterator[Cost]:
 
 
 def status_mib(pid: int, field: str) -> float:
-    """VmRSS or VmHWM; 0 once the process has ended."""
+    """A field such as VmHWM; 0 once the process has ended."""
     with contextlib.suppress(ProcessLookupError):
         found = re.findall(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
         return int(found[0]) / 1024 if found else 0

@@ -245,7 +245,10 @@ static int point_frames(const struct code *code, uint64_t point,
 		if (count == max)
 			return -ESTALE;
 		number = scope->caller;
-		out[count++] = method_frame(code, scope->method, scope->line, number != 0);
+		out[count] = method_frame(code, scope->method,
+					  scope_has_position(count, scope->bci) ? scope->line : 0,
+					  number != 0);
+		count++;
 	}
 	return (int)count;
 }

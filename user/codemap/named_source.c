@@ -3,6 +3,10 @@
 /* Above all that code_next_serial() will ever give. */
 #define HASHED_SERIAL (1ULL << 63)
 
+struct known_file {
+	uint64_t begin, end, version;
+};
+
 struct named_source {
 	struct code_source source;
 	struct exports *exports;
@@ -15,6 +19,7 @@ struct named_source {
 	struct process *process;
 	const struct jvm *jvm;
 	struct code_source *inner;
+	struct known_file file;
 
 	/* The last answer. */
 	struct code code;
@@ -82,9 +87,18 @@ static bool is_described(const struct mapping *mapping)
 static bool covers(struct code_source *source, uint64_t address)
 {
 	struct named_source *self = named_of(source);
-	const struct mapping *mapping = process_find_mapping(self->process, address);
+	uint64_t version = process_mappings_version(self->process);
 
-	if ((mapping && is_described(mapping)) || (self->jvm && jvm_code_heap(self->jvm, address)))
+	/* Every native frame asks, and most are in the library of the one before. */
+	if (address >= self->file.begin && address < self->file.end &&
+	    version == self->file.version)
+		return false;
+	const struct mapping *mapping = process_find_mapping(self->process, address);
+	if (mapping && is_described(mapping)) {
+		self->file = (struct known_file){ mapping->start, mapping->end, version };
+		return false;
+	}
+	if (self->jvm && jvm_code_heap(self->jvm, address))
 		return false;
 	if (!self->needed)
 		self->map = exports_perf_map(self->exports, self->time);

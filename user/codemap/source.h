@@ -34,6 +34,15 @@ struct code {
 
 uint64_t code_next_serial(void);
 
+/*
+ * @depth counts from the innermost scope. JDK 8 files some inlined calls under their caller's
+ * entry, bci -1, where no call is made.
+ */
+static inline bool scope_has_position(size_t depth, int32_t bci)
+{
+	return depth == 0 || bci >= 0;
+}
+
 /* When the sample that is being walked was taken. */
 struct moment {
 	uint64_t time; /* monotonic */

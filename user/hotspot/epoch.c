@@ -20,7 +20,7 @@ static uint64_t find_perf_counter(const struct jvm *jvm, const char *wanted)
 	uint64_t length = entry ? jvm_peek(jvm, entry, layout->perf_first_entry, 4) : 0;
 	char name[64];
 
-	cached.memory = memory_cache_new(jvm->memory, 4);
+	cached.memory = memory_cache_new(jvm->memory, 4 * KIB, 4);
 	for (int i = 0; i < MAX_PERF_COUNTERS && length && !found; i++) {
 		entry += length;
 		length = jvm_peek(&cached, entry, layout->perf_entry_length, 4);

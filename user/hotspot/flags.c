@@ -10,7 +10,7 @@
 void flags_find(struct memory *memory, const struct layout *layout, const char *const *names,
 		size_t count, uint64_t *addresses)
 {
-	struct memory *cache = memory_cache_new(memory, CACHED_PAGES);
+	struct memory *cache = memory_cache_new(memory, 4 * KIB, CACHED_PAGES);
 	uint64_t flag = 0, flag_count = 0, text;
 	char name[64];
 

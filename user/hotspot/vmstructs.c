@@ -96,7 +96,7 @@ int vmstructs_read(struct memory *memory, const struct jvm_symbols *symbols,
 	static const char *const constants[] = { "IntConstants", "IntConstantEntryArrayStride",
 						 "IntConstantEntryNameOffset",
 						 "IntConstantEntryValueOffset" };
-	struct tables tables = { .memory = memory_cache_new(memory, CACHED_PAGES),
+	struct tables tables = { .memory = memory_cache_new(memory, 4 * KIB, CACHED_PAGES),
 				 .symbols = symbols,
 				 .visit = visit,
 				 .context = context };

@@ -5,28 +5,26 @@
 #include "base/alloc.h"
 #include "base/table.h"
 
-#define CACHE_PAGE (4 * KIB)
-
 struct memory_cache {
 	struct memory memory;
 	struct memory *source;
-	size_t max_pages;
-	struct table pages; /* page number + 1 -> its bytes */
+	size_t block_size, max_blocks;
+	struct table blocks; /* block number + 1 -> its bytes */
 };
 
-static const uint8_t *page_of(struct memory_cache *cache, uint64_t address)
+static const uint8_t *block_of(struct memory_cache *cache, uint64_t address)
 {
-	uint64_t number = address / CACHE_PAGE;
-	const uint8_t *known = table_get(&cache->pages, number + 1);
+	uint64_t number = address / cache->block_size;
+	const uint8_t *known = table_get(&cache->blocks, number + 1);
 
 	if (known)
 		return known;
-	cleanup(freep) uint8_t *page = xmalloc(CACHE_PAGE);
-	if (!memory_read(cache->source, number * CACHE_PAGE, page, CACHE_PAGE))
+	cleanup(freep) uint8_t *block = xmalloc(cache->block_size);
+	if (!memory_read(cache->source, number * cache->block_size, block, cache->block_size))
 		return NULL;
-	if (cache->pages.count >= cache->max_pages)
-		table_clear(&cache->pages, free);
-	return table_insert(&cache->pages, number + 1)->pointer = take(page);
+	if (cache->blocks.count >= cache->max_blocks)
+		table_clear(&cache->blocks, free);
+	return table_insert(&cache->blocks, number + 1)->pointer = take(block);
 }
 
 static size_t read_cached(struct memory *memory, uint64_t address, void *out, size_t size)
@@ -34,15 +32,15 @@ static size_t read_cached(struct memory *memory, uint64_t address, void *out, si
 	struct memory_cache *cache = container_of(memory, struct memory_cache, memory);
 
 	for (size_t done = 0; done < size;) {
-		const uint8_t *page = page_of(cache, address + done);
-		size_t offset = (address + done) % CACHE_PAGE;
-		size_t part = MIN(size - done, CACHE_PAGE - offset);
+		const uint8_t *block = block_of(cache, address + done);
+		size_t offset = (address + done) % cache->block_size;
+		size_t part = MIN(size - done, cache->block_size - offset);
 
-		/* A source may hold only a part of a page. */
-		if (!page)
+		/* A source may hold only a part of a block. */
+		if (!block)
 			return done + memory_read_some(cache->source, address + done,
 						       (uint8_t *)out + done, size - done);
-		memcpy((uint8_t *)out + done, page + offset, part);
+		memcpy((uint8_t *)out + done, block + offset, part);
 		done += part;
 	}
 	return size;
@@ -52,16 +50,17 @@ static void free_cache(struct memory *memory)
 {
 	struct memory_cache *cache = container_of(memory, struct memory_cache, memory);
 
-	table_clear(&cache->pages, free);
+	table_clear(&cache->blocks, free);
 	free(cache);
 }
 
-struct memory *memory_cache_new(struct memory *source, size_t max_pages)
+struct memory *memory_cache_new(struct memory *source, size_t block_size, size_t max_blocks)
 {
 	struct memory_cache *cache = xnew(struct memory_cache);
 
 	cache->memory = (struct memory){ .read = read_cached, .free = free_cache };
 	cache->source = source;
-	cache->max_pages = max_pages;
+	cache->block_size = block_size;
+	cache->max_blocks = max_blocks;
 	return &cache->memory;
 }

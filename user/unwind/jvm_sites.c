@@ -7,7 +7,8 @@
 #include "unwind/x86_64_lookahead.h"
 
 #define MAX_SITES 65536
-#define CODE_PAGES 8
+#define CODE_BLOCK KIB
+#define CODE_BLOCKS 16
 
 struct jvm_sites {
 	struct codemap *map;
@@ -24,7 +25,7 @@ struct jvm_sites {
 /* A site as it is being worked out. */
 struct draft {
 	const struct code *code;
-	struct memory *memory; /* reads the code a page at a time */
+	struct memory *memory; /* reads the code a block at a time */
 	uint64_t pc;
 	bool at_return;
 	enum site_shape shape;
@@ -248,7 +249,8 @@ static struct jvm_site *site_new(struct jvm_sites *sites, const struct code *cod
 {
 	struct draft draft = { .code = code, .pc = pc, .at_return = at_return };
 
-	draft.memory = sites->jvm ? memory_cache_new(sites->jvm->memory, CODE_PAGES) : NULL;
+	draft.memory =
+		sites->jvm ? memory_cache_new(sites->jvm->memory, CODE_BLOCK, CODE_BLOCKS) : NULL;
 	int count = fill_draft(sites, &draft);
 	memory_free(draft.memory);
 	if (count < 0)
@@ -275,9 +277,16 @@ static struct jvm_site *site_new(struct jvm_sites *sites, const struct code *cod
 	return site;
 }
 
-static int check_again(struct jvm_sites *sites, uint64_t key, uint64_t pc, bool at_return,
+/* No code lies at an address whose top bits this would lose. */
+static uint64_t site_key(uint64_t pc, bool at_return)
+{
+	return pc >> 62 ? 1 : pc << 2 | 2 | at_return;
+}
+
+static int check_again(struct jvm_sites *sites, uint64_t pc, bool at_return,
 		       const struct jvm_site **out)
 {
+	uint64_t key = site_key(pc, at_return);
 	struct jvm_site *site = table_get(&sites->by_pc, key);
 	const struct code *code;
 	/* A call may be the last instruction of its code. */
@@ -300,16 +309,23 @@ static int check_again(struct jvm_sites *sites, uint64_t key, uint64_t pc, bool 
 	return 0;
 }
 
+static const struct jvm_site *known_site(const struct jvm_sites *sites, uint64_t key)
+{
+	const struct jvm_site *site = table_get(&sites->by_pc, key);
+
+	return site && site->generation == sites->generation ? site : NULL;
+}
+
+const struct jvm_site *jvm_sites_known_return(const struct jvm_sites *sites, uint64_t pc)
+{
+	return known_site(sites, site_key(pc, true));
+}
+
 int jvm_sites_find(struct jvm_sites *sites, uint64_t pc, bool at_return,
 		   const struct jvm_site **out)
 {
-	uint64_t key = pc << 2 | 2 | at_return;
-	const struct jvm_site *site = table_get(&sites->by_pc, key);
-
-	if (!site || site->generation != sites->generation)
-		return check_again(sites, key, pc, at_return, out);
-	*out = site;
-	return 0;
+	*out = known_site(sites, site_key(pc, at_return));
+	return *out ? 0 : check_again(sites, pc, at_return, out);
 }
 
 uint64_t jvm_sites_misses(const struct jvm_sites *sites)

@@ -50,5 +50,8 @@ void jvm_sites_enter(struct jvm_sites *sites, const struct sample *sample);
 int jvm_sites_find(struct jvm_sites *sites, uint64_t pc, bool at_return,
 		   const struct jvm_site **out);
 
+/* The site that @pc returns to, if it is found already for this sample's code map; else NULL. */
+const struct jvm_site *jvm_sites_known_return(const struct jvm_sites *sites, uint64_t pc);
+
 /* Counts the sites that had to be worked out. */
 uint64_t jvm_sites_misses(const struct jvm_sites *sites);

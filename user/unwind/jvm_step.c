@@ -2,6 +2,9 @@
 
 #include "unwind/native_step.h"
 
+/* Lets the walk check its own limit now and then. */
+#define MAX_RUN 256
+
 void jvm_step_begin(struct jvm_stepper *stepper, const struct sample *sample)
 {
 	jvm_sites_enter(stepper->sites, sample);
@@ -178,6 +181,35 @@ static enum step step_site(struct jvm_stepper *stepper, struct walk *walk,
 	}
 }
 
+/*
+ * Most frames are compiled methods in a recorded call, at sites that are known. This does for a run
+ * of them what step_site() would, and leaves anything unusual to it.
+ */
+static void step_compiled_callers(struct jvm_stepper *stepper, struct walk *walk)
+{
+	const struct segment stack = walk->sample->stack;
+	uint64_t pc = walk_pc(walk), sp = walk_sp(walk), fp, next, previous = 0;
+	const struct jvm_site *site = NULL;
+
+	for (int steps = 0; steps < MAX_RUN; steps++) {
+		if (pc != previous)
+			site = jvm_sites_known_return(stepper->sites, pc);
+		if (!site || site->shape != SITE_WHOLE || site->kind != CODE_COMPILED ||
+		    site->callee != CALLEE_ANY || site->frame_size < 2 * sizeof(uint64_t) ||
+		    !segment_read(&stack, sp + site->frame_size + LINK_RETURN_ADDRESS, &next) ||
+		    !segment_read(&stack, sp + site->frame_size + LINK_FP, &fp))
+			return;
+		vec_reserve(&walk->frames, walk->frames.count + site->frame_count);
+		for (size_t i = 0; i < site->frame_count; i++)
+			walk->frames.items[walk->frames.count++] = site->frames[i];
+		stepper->callee_is_java = site->frame_count;
+		previous = pc;
+		pc = next;
+		sp += site->frame_size;
+		walk_move(walk, pc, sp, fp);
+	}
+}
+
 enum step jvm_step(struct jvm_stepper *stepper, struct walk *walk)
 {
 	const struct jvm_site *site;
@@ -198,5 +230,10 @@ enum step jvm_step(struct jvm_stepper *stepper, struct walk *walk)
 		stepper->innermost[stepper->innermost_count++].frames_before = walk->frames.count;
 	}
 	int rc = find_site(stepper, walk, &site);
-	return rc < 0 ? jvm_stop(stepper, walk, rc) : step_site(stepper, walk, site);
+	enum step result = rc < 0 ? jvm_stop(stepper, walk, rc) : step_site(stepper, walk, site);
+
+	if (result == STEP_CALLER && walk->at_return && !walk->sample->stopped &&
+	    stepper->innermost_count == ARRAY_SIZE(stepper->innermost))
+		step_compiled_callers(stepper, walk);
+	return result;
 }

@@ -29,7 +29,8 @@ struct jvm_stepper {
 /* Call before each walk. */
 void jvm_step_begin(struct jvm_stepper *stepper, const struct sample *sample);
 
-/* Steps one physical frame, whose PC the code map covers. */
+/* Steps a physical frame whose PC the code map covers. Unless the thread is stopped, may step more.
+ */
 enum step jvm_step(struct jvm_stepper *stepper, struct walk *walk);
 
 /*

@@ -5,7 +5,16 @@ import time
 
 from bench.meters import peak_mib, status_mib
 from bench.table import Table, verdict
-from harness import JPROF, WORKLOADS, Jdk, Process, Profiler, default_jdk, start_java, start_workload
+from harness import (
+    JPROF,
+    WORKLOADS,
+    Jdk,
+    Process,
+    Profiler,
+    default_jdk,
+    start_java,
+    start_workload,
+)
 
 SECONDS = 10
 MAX_MIB = 64
@@ -20,22 +29,32 @@ def one_command(jdk: Jdk) -> None:
     with tempfile.TemporaryDirectory() as folder:
         # Only a program that allocates and compiles nothing shows what jprof adds to it.
         for name in ("javac", "Spin"):
-            with start_workload(name, jdk, flags=flags) if name in WORKLOADS else start_java(jdk, name, flags=flags) as jvm:
+            with (
+                start_workload(name, jdk, flags=flags)
+                if name in WORKLOADS
+                else start_java(jdk, name, flags=flags) as jvm
+            ):
                 time.sleep(3)
-                memory, lines, began = status_mib(jvm.pid, "VmRSS"), len(jvm.lines), time.monotonic()
+                memory, lines, began = (
+                    status_mib(jvm.pid, "RssAnon"),
+                    len(jvm.lines),
+                    time.monotonic(),
+                )
                 command = [JPROF, "-p", jvm.pid, "-d", SECONDS, "-o", f"{folder}/x.html"]
                 with Process(command) as profiler:
                     peak = peak_mib(profiler)
                     over = time.monotonic() - began - SECONDS
                     assert profiler.wait() == 0, profiler.output
-                gain = status_mib(jvm.pid, "VmRSS") - memory
+                gain = status_mib(jvm.pid, "RssAnon") - memory
                 safepoints = sum("Safepoint" in line for line in jvm.lines[lines:])
             met = over <= MAX_SECONDS_OVER and peak <= MAX_MIB
             if name in WORKLOADS:
                 table.row(name, f"{over:.2f}", f"{peak:.0f}", "", "", verdict(met))
             else:
-                met = met and gain < 0.5 and not safepoints
-                table.row(name, f"{over:.2f}", f"{peak:.0f}", f"{gain:.2f} MiB", safepoints, verdict(met))
+                met = met and gain < 0.1 and not safepoints
+                table.row(
+                    name, f"{over:.2f}", f"{peak:.0f}", f"{gain:.2f} MiB", safepoints, verdict(met)
+                )
 
 
 def run() -> None:

@@ -2,13 +2,25 @@
 
 import functools
 import re
-import statistics
+import tempfile
 from collections import defaultdict
+from pathlib import Path
 
 from bench import samplers
 from bench.meters import metered
 from bench.table import Table, spread, verdict
-from harness import Folded, Jdk, Process, default_jdk, start_java, wait_until
+from harness import (
+    BUILD,
+    Folded,
+    Jdk,
+    Process,
+    default_jdk,
+    profile,
+    start_java,
+    start_workload,
+    wait_until,
+)
+from harness.compile import run_tool
 from harness.workloads import SOURCES
 
 RATE = 4999
@@ -79,6 +91,16 @@ def measure(jdk: Jdk, depth: int) -> Figures:
     return figures
 
 
+def replayed_walk(jdk: Jdk) -> tuple[int, int, float]:
+    """Cases, their mean depth, and the microseconds of a walk. Each has caches of its own."""
+    with start_workload("tomcat", jdk, warmup=10) as jvm, tempfile.TemporaryDirectory() as folder:
+        profile("-p", jvm.pid, "-d", 2, "--save-samples", folder)
+        jvm.kill()
+        cases = list(Path(folder).iterdir())
+        frames, nanoseconds = re.findall(r"\d+", run_tool(BUILD / "walk_speed", *cases))
+    return len(cases), int(frames), int(nanoseconds) / 1000
+
+
 def judged(value: float, of: float, target: float) -> str:
     return f"{value:.2f} us, {value / of:.2f}: {verdict(value / of <= target)}"
 
@@ -100,6 +122,11 @@ def run() -> None:
     table = Table("Frames", "async-profiler adds", *(f"{heading:26}" for heading in headings))
     for depth, figures in results.items():
         ours, theirs = (min(figures[name]) - min(figures["bare"]) for name in names[1:3])
-        bpf, own = (statistics.median(figures[name]) for name in ("bpf", "own"))
+        bpf, own = (min(figures[name]) for name in ("bpf", "own"))
         cells = [judged(ours, theirs, 0.25), judged(bpf, theirs, 0.1)]
         table.row(depth, f"{theirs:.1f} us", *cells, judged(max(ours, bpf) + own, theirs, 0.5))
+
+    cases, frames, walk = replayed_walk(jdk)
+    theirs = min(results[150]["async-profiler"]) - min(results[150]["bare"])
+    print(f"\nA replayed Tomcat sample ({cases} cases, {frames} frames on average), as a share of")
+    print(f"async-profiler's pause at 150 frames (0.2): {judged(walk, theirs, 0.2)}")

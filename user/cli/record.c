@@ -47,6 +47,7 @@ static int choose_target(struct run *run, struct error *err)
 	options->pids = &run->launch.pid;
 	options->pid_count = 1;
 	options->launched = true;
+	options->command = run->arguments.command[0];
 	return launch_hold(run->arguments.command, &run->launch, err);
 }
 

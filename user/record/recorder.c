@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "capture/kernel_check.h"
 #include "record/collector.h"
+#include "record/preload.h"
 #include "target/cgroup.h"
 #include "target/jvm_list.h"
 
@@ -171,6 +172,8 @@ static int configure_targets(struct recorder *recorder, struct error *err)
 		if (rc < 0)
 			return error_set(err, rc, "cannot sample process %d: %m", options->pids[i]);
 	}
+	if (options->launched && options->exact_inlining)
+		preload_libjvm(recorder->tracker.options.files, options->command);
 	if (options->launched)
 		return 0;
 	native_files_wait(recorder->tracker.options.files, LOAD_WAIT_NS);

@@ -27,6 +27,7 @@ struct recorder_options {
 	/* @pids holds one process that has yet to exec: sample it from then on, with its children.
 	 */
 	bool launched;
+	const char *command; /* what it will run */
 	unsigned int frequency; /* samples per second per running thread */
 	size_t stack_limit; /* the most bytes of a stack to copy; 0: the most possible */
 	bool native_lines;

@@ -12,6 +12,8 @@
 #define UNKNOWN_STACK_WINDOW (32UL * 1024)
 
 const volatile __u64 stack_limit = RECORD_MAX_COPY;
+/* For the sources that cannot be switched off where they start. */
+volatile bool sampling;
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
@@ -42,6 +44,9 @@ struct capture_request {
 	__u32 event;
 	__u64 weight;
 	bool with_kernel_stack;
+	const __u64 *kernel_stack; /* or one that was taken earlier, of @kernel_size bytes */
+	__u64 kernel_size;
+	struct record_detail detail;
 };
 
 /* Returns whether the sample was sent. */
@@ -64,8 +69,8 @@ static __always_inline bool send_sample(void *context, const struct capture_requ
 		read_jvm(&jvm, &config->jvm, thread_pointer(task));
 		/* The slot of a GC thread leads to something else: a real entry is on the stack. */
 		if (jvm.continuation_entry - from < length)
-			chunk_count = send_chunks(&config->jvm.chunks, jvm.continuation_entry, time,
-						  pid, tid);
+			chunk_count =
+				send_chunks(&config->jvm, jvm.continuation_entry, time, pid, tid);
 	}
 
 	void *ring = own_ring();
@@ -82,29 +87,58 @@ static __always_inline bool send_sample(void *context, const struct capture_requ
 	copy_registers(record->registers, registers);
 	record->thread_pointer = thread_pointer(task);
 	record->jvm = jvm;
+	record->detail = request->detail;
 	record->chunk_count = chunk_count;
 	record->kernel_size = 0;
 	if (request->with_kernel_stack)
 		record->kernel_size = bpf_get_stack(context, record->kernel_stack,
 						    sizeof(record->kernel_stack), 0);
+	if (request->kernel_stack) {
+		record->kernel_size = request->kernel_size;
+		bpf_probe_read_kernel(record->kernel_stack, sizeof(record->kernel_stack),
+				      request->kernel_stack);
+	}
 	copy_memory(&record->stack, capacity, from, length);
 	submit(ring, record);
 	return true;
 }
 
-/* Samples the current thread, if its process is one that we sample. */
-static __always_inline void capture(void *context, const struct capture_request *request)
+struct sampled_process {
+	__u32 pid;
+	const struct process_config *config; /* may be NULL */
+};
+
+/* Whether the current thread is of a process that we sample. */
+static __always_inline bool is_sampled(struct sampled_process *out)
 {
-	__u32 pid = process_id(bpf_get_current_task_btf()), zero = 0;
+	__u32 pid = process_id(bpf_get_current_task_btf());
 	const struct process_config *config = bpf_map_lookup_elem(&processes, &pid);
 
-	if (!in_scope(pid, config) || (config && config->sampling != PROCESS_SAMPLED))
-		return;
-	bool sent = send_sample(context, request, pid, config);
-	struct capture_counters *count = bpf_map_lookup_elem(&counters, &zero);
+	*out = (struct sampled_process){ pid, config };
+	return in_scope(pid, config) && (!config || config->sampling == PROCESS_SAMPLED);
+}
+
+static __always_inline struct capture_counters *own_counters(void)
+{
+	__u32 zero = 0;
+
+	return bpf_map_lookup_elem(&counters, &zero);
+}
+
+static __always_inline void count_sample(bool sent)
+{
+	struct capture_counters *count = own_counters();
+
 	if (!count)
 		return;
 	__sync_fetch_and_add(&count->taken, 1);
 	if (!sent)
 		__sync_fetch_and_add(&count->lost, 1);
+}
+
+/* Samples the current thread, which is of @process. */
+static __always_inline void capture(void *context, const struct capture_request *request,
+				    const struct sampled_process *process)
+{
+	count_sample(send_sample(context, request, process->pid, process->config));
 }

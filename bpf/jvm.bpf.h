@@ -36,12 +36,13 @@ static __always_inline void read_jvm(struct record_jvm *out, const struct jvm_pr
 
 #define UNSURE (~0ULL)
 
-/* The object that the field at @address refers to, 0 for null, or UNSURE. */
-static __always_inline __u64 read_reference(const struct jvm_chunk_probe *probe, __u64 address)
+/* The object that the @size bytes at @address refer to, 0 for null, or UNSURE. */
+static __always_inline __u64 read_sized_reference(const struct jvm_references *probe, __u64 address,
+						  __u32 size)
 {
 	__u64 reference = 0;
 
-	if (bpf_probe_read_user(&reference, probe->oop_size == 4 ? 4 : 8, (void *)address))
+	if (bpf_probe_read_user(&reference, size == 4 ? 4 : 8, (void *)address))
 		return UNSURE;
 	if (probe->shifted_by_color && !(reference >> 16))
 		return 0;
@@ -49,7 +50,14 @@ static __always_inline __u64 read_reference(const struct jvm_chunk_probe *probe,
 		return UNSURE;
 	if (probe->shifted_by_color)
 		return zgc_address(reference);
-	return reference ? probe->oop_base + (reference << probe->oop_shift) : 0;
+	return reference && size == 4 ? probe->oop_base + (reference << probe->oop_shift)
+				      : reference;
+}
+
+/* The same for a field of an object. */
+static __always_inline __u64 read_reference(const struct jvm_references *probe, __u64 address)
+{
+	return read_sized_reference(probe, address, probe->oop_size);
 }
 
 /* A collector that has moved an object leaves the old copy with both low bits of its mark set. */
@@ -78,22 +86,23 @@ __noinline int send_chunk(__u64 time, __u32 pid, __u32 tid, __u64 address, __u64
  * Sends the frames that a virtual thread has frozen in the heap, innermost chunk first. Returns
  * the number of chunks, or -1 if that is not all of them. Global, so that it is verified only once.
  */
-__noinline int send_chunks(const struct jvm_chunk_probe *probe, __u64 entry, __u64 time, __u32 pid,
+__noinline int send_chunks(const struct jvm_probe *jvm, __u64 entry, __u64 time, __u32 pid,
 			   __u32 tid)
 {
 	/* The return address and frame pointer of the first frame lie under its SP. */
 	const __u64 link_words = 2;
 	int sent = 0;
 
-	if (!probe || !probe->oop_size)
+	if (!jvm || !jvm->chunks.entry_continuation)
 		return -1;
+	const struct jvm_chunk_probe *probe = &jvm->chunks;
 	__u64 continuation = user_value(entry + probe->entry_continuation, sizeof(__u64));
 	if (!continuation || has_moved(continuation))
 		return -1;
 	__u64 field = continuation + probe->continuation_tail;
 #pragma clang loop unroll(disable)
 	for (int i = 0; i < RECORD_MAX_CHUNKS; i++) {
-		__u64 chunk = read_reference(probe, field);
+		__u64 chunk = read_reference(&jvm->references, field);
 
 		if (!chunk)
 			return sent;

@@ -16,6 +16,10 @@ static __always_inline __u64 registers_sp(const struct pt_regs *registers)
 	return registers->sp;
 }
 
+/* At a function's first instruction. */
+#define ARGUMENT_1(registers) ((registers)->di)
+#define ARGUMENT_3(registers) ((registers)->dx)
+
 static __always_inline __u64 thread_pointer(const struct task_struct *task)
 {
 	return task->thread.fsbase;

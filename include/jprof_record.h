@@ -15,6 +15,7 @@
 #define RECORD_MAX_COPY (1024 * 1024)
 #define RECORD_MAX_CHUNKS 16
 #define RECORD_EPOCH_COUNTERS 5
+#define MAX_EVENTS 8
 
 enum record_type {
 	RECORD_SAMPLE,
@@ -22,6 +23,15 @@ enum record_type {
 	RECORD_FORK,
 	RECORD_EXEC,
 	RECORD_EXIT,
+	RECORD_WAIT_END,
+};
+
+/* What took a sample. The first two may each feed several of the run's events. */
+enum record_source {
+	SOURCE_CLOCK,
+	SOURCE_WAIT,
+	SOURCE_FIRST_EVENT, /* plus the event's index */
+	SOURCE_COUNT = SOURCE_FIRST_EVENT + MAX_EVENTS,
 };
 
 enum record_flag {
@@ -51,6 +61,28 @@ struct record_jvm {
 	__u32 unused;
 };
 
+/* A stretch of time off the CPU. */
+struct record_wait {
+	__u64 since; /* also tells apart the waits of one thread */
+	__u64 woken; /* runnable from then on; 0: asleep throughout */
+	__u64 until;
+	__u64 throttled; /* how long its cgroup was, after @woken */
+};
+
+enum lock_kind {
+	LOCK_NONE,
+	LOCK_MONITOR,
+	LOCK_PARKED, /* on a blocker, which need not be a lock */
+};
+
+/* What a wait or an allocation adds to a sample. */
+struct record_detail {
+	struct record_wait wait;
+	__u64 klass; /* of the lock or the new object; 0 if unknown */
+	__u32 lock; /* enum lock_kind */
+	__u32 unused;
+};
+
 /* Describes the bytes that follow it, at the end of a record. */
 struct record_memory {
 	__u64 address;
@@ -63,12 +95,13 @@ struct record_sample {
 	struct record_header header;
 	__u64 process_start; /* tells apart the processes that have had this pid */
 	__u64 weight;
-	__u32 event;
+	__u32 event; /* enum record_source */
 	__u32 flags;
 	char comm[RECORD_COMM_SIZE];
 	__u64 registers[RECORD_REGISTER_COUNT]; /* in DWARF order */
 	__u64 thread_pointer;
 	struct record_jvm jvm;
+	struct record_detail detail;
 	/* So many RECORD_CHUNKs came just before, from this CPU; -1 if there may be others. */
 	__s32 chunk_count;
 	__s32 kernel_size; /* bytes, or an error */
@@ -88,17 +121,85 @@ struct record_lifetime {
 	__u32 unused;
 };
 
-/* Where a virtual thread's frozen frames are. */
-struct jvm_chunk_probe {
+/* Ends a wait whose stack user space has already. */
+struct record_wait_end {
+	struct record_header header;
+	struct record_wait wait;
+};
+
+/* What the task iterator tells of a thread. Only the used part of its kernel stack is there. */
+struct record_thread {
+	__u32 pid, tid;
+	__u32 host_tid;
+	__u32 flags; /* enum record_flag */
+	__u32 state; /* the kernel's: 0 runnable, 1 S, 2 D, 4 T, 8 t, and further bits */
+	__u32 on_cpu; /* if so, its registers and kernel stack mean nothing */
+	__u64 switches;
+	__u64 process_start;
+	char comm[RECORD_COMM_SIZE];
+	__u64 registers[RECORD_REGISTER_COUNT];
+	__u64 thread_pointer;
+	__u64 stack_address, stack_length;
+	struct record_wait wait; /* so far, if waits are watched */
+	__u64 kernel_depth;
+	__u64 kernel_stack[RECORD_KERNEL_DEPTH];
+};
+
+/* The value of the map of watched threads, whose key is the host's tid. */
+struct thread_wait {
+	__u64 since; /* 0 while it runs */
+	__u64 woken;
+	__u64 queue, queue_throttled; /* its cfs_rq when it became runnable, and that one's total */
+	__s64 countdown;
+	__u32 listed_in; /* the number of the first listing that saw this wait; 0: none */
+	__u32 is_known; /* a later one saw it too, so user space has its stack */
+};
+
+/* How far one source is thinned. */
+struct thinning {
+	__u64 batch_start;
+	__u32 sent;
+	__u32 level; /* the period is doubled so many times */
+	__u32 highest_level;
+	__u32 unused;
+};
+
+#define THINNING_BATCH 64
+#define MAX_PERIOD 1000000000
+
+/* The cookie of an attachment: the source, and for a uprobe where its hits are counted. */
+#define COOKIE_SOURCE_MASK 0xff
+#define COOKIE_SLOT_SHIFT 8
+#define MAX_PROBE_SLOTS 1024
+
+/* How a JVM's references lead to objects. */
+struct jvm_references {
 	__u64 oop_base;
 	__u64 bad_colors; /* ZGC: the address of the mask of references that are out of date */
-	__u32 oop_size; /* 4 if compressed, 8 if not, 0 if chunks cannot be followed */
+	__u32 oop_size; /* 4 if compressed, 8 if not */
 	__u32 oop_shift;
 	__u32 shifted_by_color; /* generational ZGC: a reference's low bits give its shift */
-	__u32 entry_continuation; /* in a ContinuationEntry */
+	__u32 unused;
+};
+
+/* Where a virtual thread's frozen frames are. */
+struct jvm_chunk_probe {
+	__u32 entry_continuation; /* in a ContinuationEntry; 0 if chunks cannot be followed */
 	__u32 continuation_tail; /* in a Continuation */
 	__u32 chunk_parent, chunk_sp, chunk_bottom, chunk_stack; /* in a StackChunk */
 	__u32 chunk_arguments; /* if present, words to take off @chunk_bottom */
+};
+
+/* How to get from a JavaThread to the class of the object that it waits for. */
+struct jvm_lock_probe {
+	__u64 class_base;
+	__u32 class_offset, class_size; /* the bytes of an object's header that hold its class */
+	__u32 class_drop, class_shift; /* low bits to drop, and then to add */
+	__u32 pending_monitor, thread_object; /* in a JavaThread; 0 if locks cannot be followed */
+	__u32 monitor_object;
+	__u32 uses_handles; /* those two fields point to a reference, rather than being one */
+	__u32 park_blocker; /* in a Thread */
+	__u32 unused;
 };
 
 /* Where to find a struct record_jvm in one process. BPF knows no JDK version; 0 means absent. */
@@ -108,7 +209,10 @@ struct jvm_probe {
 	__u32 anchor; /* this and the rest: offsets in a JavaThread */
 	__u32 deoptimizing;
 	__u32 continuation_entry;
+	struct jvm_references references;
+	struct jvm_lock_probe locks;
 	struct jvm_chunk_probe chunks;
+	__u32 unused;
 };
 
 enum scope {
@@ -135,6 +239,7 @@ struct process_config {
 struct capture_counters {
 	__u64 taken;
 	__u64 lost;
+	__u64 unwatched; /* switches of threads for which the map had no room */
 };
 
 #define CPUS_PER_RING 16

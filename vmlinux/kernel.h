@@ -9,6 +9,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#define PF_EXITING 0x00000004
 #define PF_IO_WORKER 0x00000010
 #define PF_KTHREAD 0x00200000
 #define MAX_PID_NS_LEVEL 32
@@ -47,7 +48,41 @@ struct signal_struct {
 	atomic_t live;
 };
 
+struct cfs_rq {
+	int throttle_count;
+	__u64 throttled_clock_self_time; /* from 6.6 */
+	__u64 throttled_clock_pelt_time;
+	__u64 throttled_clock_task_time; /* its name before 5.19 */
+};
+
+struct sched_entity {
+	struct cfs_rq *cfs_rq;
+};
+
+struct kernfs_node {
+	__u64 id;
+};
+
+/* The first member of a struct cgroup. */
+struct cgroup_subsys_state {
+	struct cgroup_subsys_state *parent;
+};
+
+struct cgroup {
+	struct kernfs_node *kn;
+};
+
+struct css_set {
+	struct cgroup *dfl_cgrp;
+};
+
 struct task_struct {
+	unsigned int __state;
+	int on_cpu;
+	struct sched_entity se;
+	unsigned long nvcsw, nivcsw;
+	char comm[16];
+	struct css_set *cgroups;
 	unsigned int flags;
 	struct mm_struct *mm;
 	unsigned int in_execve : 1;
@@ -58,6 +93,15 @@ struct task_struct {
 	__u64 start_time;
 	struct signal_struct *signal;
 	struct thread_struct thread;
+};
+
+struct bpf_iter_meta {
+	struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+	struct bpf_iter_meta *meta;
+	struct task_struct *task;
 };
 
 #pragma clang attribute pop

@@ -18,7 +18,10 @@ _jprof_value() {
 		_jprof_offer -P "$earlier" -W "$("$1" list 2>/dev/null | awk 'NR > 1 { print $1 }')" \
 			-- "${3##*,}"
 		;;
-	EVENT) _jprof_offer -W cpu -- "$3" ;;
+	EVENT*)
+		_jprof_offer -P "${3%"${3##*,}"}" -W "cpu wall offcpu lock alloc page-faults
+			context-switches cycles instructions cache-misses branch-misses" -- "${3##*,}"
+		;;
 	SOURCE)
 		_jprof_offer -W "auto live agent" -- "$3"
 		_jprof_offer_paths -f "$3"

@@ -26,6 +26,36 @@ The profile is written in every case.
 # OPTIONS
 @OPTIONS@
 
+# EVENTS
+
+*cpu*
+	Threads on a CPU, *-F* times a second.
+
+*wall*
+	Every thread, running or not. A waiting stack ends in *[sleeping]*,
+	*[runnable]* or *[throttled]*.
+
+*offcpu*
+	Nanoseconds off the CPU, with the same leaves.
+
+*lock*
+	Nanoseconds of waiting for monitors and java.util.concurrent locks, by class.
+
+*alloc*
+	Bytes allocated, by class. The period is a size, 512K by default.
+
+*page-faults*, *cycles*, *r1a8*, ...
+	A perf event, by the name that *perf list* gives it.
+
+_CATEGORY_*:*_NAME_
+	A tracepoint, such as *syscalls:sys_enter_write*.
+
+_LIBRARY_*:*_FUNCTION_
+	Calls of a native function, such as *libc:malloc*.
+
+_EVENT_*=*_PERIOD_ takes a sample for every so many. Up to eight events, between
+commas, share one run: HTML and pprof hold them all, and other formats the first.
+
 # OUTPUT
 
 The extension of each *-o* file picks its format. Files are checked before

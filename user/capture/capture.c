@@ -3,23 +3,25 @@
 #include <bpf/bpf.h>
 #include <fcntl.h>
 #include <linux/magic.h>
+#include <sched.h>
 #include <stdio.h>
 #include <sys/epoll.h>
-#include <sys/stat.h>
 #include <sys/vfs.h>
 
 #include "base/clock.h"
-#include "base/log.h"
 #include "capture/cpus.h"
 #include "capture/decoder.h"
+#include "capture/event_check.h"
+#include "capture/perf_event.h"
+#include "capture/programs.h"
 #include "capture/ring.h"
-#include "jprof.skel.h"
-
-#define INITIAL_PID_NAMESPACE 0xeffffffcU
 
 struct capture {
 	enum scope scope;
+	const struct events *events;
 	struct jprof_bpf *bpf;
+	VEC(int) tracepoints;
+	int probe_type;
 	int cpu_count;
 	struct cpus *cpus;
 	int epoll;
@@ -30,13 +32,6 @@ struct capture {
 };
 
 DEFINE_CLEANUP(struct capture *, capture_free)
-
-__attribute__((format(printf, 2, 0))) static int print_libbpf(enum libbpf_print_level level,
-							      const char *format, va_list arguments)
-{
-	return level != LIBBPF_DEBUG && log_debug_enabled() ? vfprintf(stderr, format, arguments)
-							    : 0;
-}
 
 static int open_rings(struct capture *capture, struct error *err)
 {
@@ -52,36 +47,61 @@ static int open_rings(struct capture *capture, struct error *err)
 	return 0;
 }
 
+const struct events *capture_events(const struct capture_options *options)
+{
+	static const struct events cpu = { { { .kind = EVENT_CPU } }, 1 };
+
+	return options->events ?: &cpu;
+}
+
+static int check_events(struct capture *capture, struct error *err)
+{
+	const struct events *events = capture->events;
+	int rc = capture->probe_type = events_use_probes(events) ? event_check_probes(err) : 0;
+
+	for (size_t i = 0; rc >= 0 && i < events->count; i++) {
+		if (events->items[i].kind == EVENT_COUNTER)
+			rc = event_check_counter(&events->items[i], err);
+	}
+	return MIN(rc, 0);
+}
+
 static int load_programs(struct capture *capture, const struct capture_options *options,
 			 struct error *err)
 {
-	struct stat own_namespace;
+	int rc = programs_load(options, capture->rings[0].fd, &capture->bpf, err);
 
-	if (stat("/proc/self/ns/pid", &own_namespace) < 0)
-		return error_set(err, -errno, "cannot read /proc/self/ns/pid: %m; mount /proc");
-	libbpf_set_print(print_libbpf);
-	struct jprof_bpf *bpf = capture->bpf = jprof_bpf__open();
-	if (!bpf)
-		return error_set(err, -errno, "cannot open the BPF object: %m");
-	bpf->rodata->scope = options->scope;
-	bpf->rodata->cpu_period = options->period_ns;
-	bpf->rodata->stack_limit = options->stack_limit;
-	if (own_namespace.st_ino != INITIAL_PID_NAMESPACE)
-		bpf->rodata->pid_namespace = own_namespace.st_ino;
+	for (int i = 0; rc == 0 && i < capture->ring_count; i++) {
+		rc = bpf_map_update_elem(bpf_map__fd(capture->bpf->maps.rings), &i,
+					 &capture->rings[i].fd, 0);
+		if (rc < 0)
+			return error_set(err, rc,
+					 "cannot hand BPF its ring: %m; run `jprof doctor`");
+	}
+	return rc ?: programs_attach(capture->bpf, err);
+}
 
-	int rc = bpf_map__set_inner_map_fd(bpf->maps.rings, capture->rings[0].fd);
-	if (rc == 0)
-		rc = jprof_bpf__load(bpf);
-	for (int i = 0; rc == 0 && i < capture->ring_count; i++)
-		rc = bpf_map_update_elem(bpf_map__fd(bpf->maps.rings), &i, &capture->rings[i].fd,
-					 0);
-	if (rc == 0)
-		rc = jprof_bpf__attach(bpf);
-	if (rc < 0)
-		return error_set(
-			err, rc,
-			"the kernel refused the BPF programs: %m; run `jprof doctor`, or set "
-			"JPROF_DEBUG=1 to see the verifier's log");
+/* A tracepoint runs its programs on every CPU, whichever one its perf event is on. */
+static int attach_tracepoints(struct capture *capture, struct error *err)
+{
+	for (size_t i = 0; i < capture->events->count; i++) {
+		const struct event *event = &capture->events->items[i];
+		struct perf_event_attr attributes = { .type = PERF_TYPE_TRACEPOINT,
+						      .config = event->perf_config,
+						      .disabled = 1 };
+
+		if (event->kind != EVENT_TRACEPOINT)
+			continue;
+		int link = perf_event_link(perf_event_open_cpu(&attributes, sched_getcpu()),
+					   bpf_program__fd(capture->bpf->progs.on_tracepoint),
+					   SOURCE_FIRST_EVENT + i);
+		if (link < 0)
+			return error_set(err, link,
+					 "the kernel does not let BPF use the tracepoint %s: %m; "
+					 "choose another",
+					 event->name);
+		vec_push(&capture->tracepoints, link);
+	}
 	return 0;
 }
 
@@ -109,6 +129,7 @@ int capture_open(const struct capture_options *options, struct capture **out, st
 	cleanup(capture_freep) struct capture *capture = xnew(struct capture);
 
 	capture->scope = options->scope;
+	capture->events = capture_events(options);
 	capture->epoll = epoll_create1(EPOLL_CLOEXEC);
 	if (capture->epoll < 0)
 		return error_set(err, -errno, "cannot create an epoll descriptor: %m");
@@ -117,9 +138,9 @@ int capture_open(const struct capture_options *options, struct capture **out, st
 		return error_set(err, capture->cpu_count, "cannot count the CPUs: %m; mount /sys");
 	capture->decoder = decoder_new(capture->cpu_count);
 
-	int rc = open_rings(capture, err);
+	int rc = check_events(capture, err) ?: open_rings(capture, err);
 	if (rc == 0)
-		rc = load_programs(capture, options, err);
+		rc = load_programs(capture, options, err) ?: attach_tracepoints(capture, err);
 	if (rc == 0 && options->scope == SCOPE_CGROUP)
 		rc = set_cgroup(capture, options->cgroup, err);
 	if (rc < 0)
@@ -129,6 +150,8 @@ int capture_open(const struct capture_options *options, struct capture **out, st
 		.count = capture->cpu_count,
 		.program = bpf_program__fd(capture->bpf->progs.on_cpu_clock),
 		.period_ns = options->period_ns,
+		.events = capture->events,
+		.counter_program = bpf_program__fd(capture->bpf->progs.on_counter),
 		.epoll = capture->epoll,
 		.wake_on_image_events = options->wake_on_image_events,
 	};
@@ -143,6 +166,9 @@ void capture_free(struct capture *capture)
 	if (!capture)
 		return;
 	cpus_free(capture->cpus);
+	vec_for_each(link, &capture->tracepoints)
+		close(*link);
+	vec_free(&capture->tracepoints);
 	jprof_bpf__destroy(capture->bpf);
 	for (int i = 0; i < capture->ring_count; i++)
 		ring_close(&capture->rings[i]);
@@ -170,6 +196,7 @@ void capture_configure(struct capture *capture, uint32_t pid, const struct proce
 
 void capture_set_sampling(struct capture *capture, bool on)
 {
+	capture->bpf->bss->sampling = on;
 	cpus_set_sampling(capture->cpus, on);
 }
 
@@ -183,6 +210,57 @@ int capture_wake_fd(const struct capture *capture)
 	return capture->epoll;
 }
 
+int capture_list_threads(struct capture *capture, uint64_t least_wait_ns, struct thread_list *list)
+{
+	capture->bpf->bss->listing++;
+	capture->bpf->bss->least_listed_wait = least_wait_ns;
+	return thread_list_read(list, bpf_link__fd(capture->bpf->links.list_thread));
+}
+
+bool capture_is_still_waiting(const struct capture *capture, const struct record_thread *thread)
+{
+	int waits = bpf_map__fd(capture->bpf->maps.waits);
+	struct thread_wait now;
+
+	return bpf_map_lookup_elem(waits, &thread->host_tid, &now) == 0 &&
+	       now.since == thread->wait.since;
+}
+
+int capture_attach_probe(const struct capture *capture, const struct probe_request *request)
+{
+	bool is_alloc = request->event == PROBE_NO_EVENT
+				? events_have(capture->events, EVENT_ALLOC)
+				: capture->events->items[request->event].kind == EVENT_ALLOC;
+	cleanup(freep) char *path = xasprintf("/proc/self/fd/%d", request->file);
+	/* Bit 0 of the configuration would make it a return probe, which can crash a JVM. */
+	struct perf_event_attr attributes = { .type = capture->probe_type,
+					      .uprobe_path = (uintptr_t)path,
+					      .probe_offset = request->offset,
+					      .disabled = 1 };
+
+	return perf_event_link(perf_event_open(&attributes, request->pid, -1),
+			       bpf_program__fd(is_alloc ? capture->bpf->progs.on_allocation
+							: capture->bpf->progs.on_function),
+			       request->slot << COOKIE_SLOT_SHIFT |
+				       (SOURCE_FIRST_EVENT + request->event));
+}
+
+uint64_t capture_probe_hits(const struct capture *capture, uint32_t slot)
+{
+	cleanup(freep) uint64_t *per_cpu = xcalloc(capture->cpu_count, sizeof(*per_cpu));
+	uint64_t total = 0;
+
+	bpf_map_lookup_elem(bpf_map__fd(capture->bpf->maps.probe_hits), &slot, per_cpu);
+	for (int i = 0; i < capture->cpu_count; i++)
+		total += per_cpu[i];
+	return total;
+}
+
+uint64_t capture_thinning(const struct capture *capture, enum record_source source)
+{
+	return 1ULL << capture->bpf->bss->thinning[source].highest_level;
+}
+
 struct capture_counters capture_read_counters(const struct capture *capture)
 {
 	cleanup(freep) struct capture_counters *per_cpu =
@@ -194,6 +272,7 @@ struct capture_counters capture_read_counters(const struct capture *capture)
 	for (int i = 0; i < capture->cpu_count; i++) {
 		total.taken += per_cpu[i].taken;
 		total.lost += per_cpu[i].lost;
+		total.unwatched += per_cpu[i].unwatched;
 	}
 	return total;
 }
@@ -227,6 +306,9 @@ static void hand_over(struct capture *capture, const struct record_header *recor
 		break;
 	case RECORD_CHUNK:
 		decoder_keep_chunk(capture->decoder, (const struct record_chunk *)record);
+		break;
+	case RECORD_WAIT_END:
+		handler->wait_end(handler->context, (const struct record_wait_end *)record);
 		break;
 	case RECORD_FORK:
 		handler->fork(handler->context, record->pid, fork->child);

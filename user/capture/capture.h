@@ -1,17 +1,21 @@
 /* Loads the BPF programs, opens their events, and hands over what they record in time order. */
 #pragma once
 
-#include "base/error.h"
+#include "capture/event.h"
 #include "capture/image_events.h"
-#include "capture/sample.h"
+#include "capture/sleeper.h"
 
 struct capture_options {
 	enum scope scope;
 	const char *cgroup; /* for SCOPE_CGROUP */
-	uint64_t period_ns;
+	const struct events *events; /* borrowed for good; NULL: cpu */
+	uint64_t period_ns; /* 0: no timer */
+	bool list_threads; /* even if no event needs that */
 	size_t stack_limit;
 	bool wake_on_image_events;
 };
+
+const struct events *capture_events(const struct capture_options *options);
 
 /* What a call is given is valid only during that call. */
 struct capture_handler {
@@ -21,6 +25,7 @@ struct capture_handler {
 	void (*exit)(void *context, uint32_t pid);
 	void (*image)(void *context, const struct image_event *event); /* of any process at all */
 	void *context;
+	void (*wait_end)(void *context, const struct record_wait_end *record); /* with waits only */
 };
 
 struct capture;
@@ -42,5 +47,30 @@ void capture_rescan_cpus(struct capture *capture);
 int capture_wake_fd(const struct capture *capture);
 /* Hands over everything recorded before this call. */
 void capture_drain(struct capture *capture, const struct capture_handler *handler);
+
+/*
+ * Lists the threads in scope. If the events watch waits, only those that have been off the CPU for
+ * @least_wait_ns, or since before we began. Returns 0 or -errno.
+ */
+int capture_list_threads(struct capture *capture, uint64_t least_wait_ns, struct thread_list *list);
+/* Whether the wait in which @thread was listed still goes on. */
+bool capture_is_still_waiting(const struct capture *capture, const struct record_thread *thread);
+
+#define PROBE_NO_EVENT MAX_EVENTS
+
+struct probe_request {
+	size_t event; /* an index, or PROBE_NO_EVENT for a probe that takes no sample */
+	uint32_t slot; /* counts its hits */
+	pid_t pid;
+	int file;
+	uint64_t offset;
+};
+
+/* Attaches a uprobe in one process. Returns a descriptor whose closing removes it, or -errno. */
+int capture_attach_probe(const struct capture *capture, const struct probe_request *request);
+uint64_t capture_probe_hits(const struct capture *capture, uint32_t slot);
+
+/* The most that the period of @source has been multiplied by. */
+uint64_t capture_thinning(const struct capture *capture, enum record_source source);
 
 struct capture_counters capture_read_counters(const struct capture *capture);

@@ -9,6 +9,7 @@ struct cpu {
 	int timer; /* -1 while the CPU is offline */
 	uint64_t elapsed; /* the timer's count at the last scan */
 	struct image_watch images;
+	VEC(int) counters;
 };
 
 struct cpus {
@@ -21,7 +22,31 @@ static void close_cpu(struct cpu *cpu)
 {
 	closep(&cpu->timer);
 	image_watch_close(&cpu->images);
+	vec_for_each(link, &cpu->counters)
+		close(*link);
+	vec_free(&cpu->counters);
 	*cpu = (struct cpu){ .timer = -1 };
+}
+
+static int open_counters(const struct cpus_options *options, struct cpu *cpu, int number)
+{
+	for (size_t i = 0; i < options->events->count; i++) {
+		const struct event *event = &options->events->items[i];
+		struct perf_event_attr attributes = {
+			.type = event->perf_type,
+			.config = event->perf_config,
+			.sample_period = event->period,
+		};
+
+		if (event->kind != EVENT_COUNTER)
+			continue;
+		int link = perf_event_link(perf_event_open_cpu(&attributes, number),
+					   options->counter_program, SOURCE_FIRST_EVENT + i);
+		if (link < 0)
+			return link;
+		vec_push(&cpu->counters, link);
+	}
+	return 0;
 }
 
 static int open_cpu(struct cpus *cpus, int number)
@@ -31,7 +56,8 @@ static int open_cpu(struct cpus *cpus, int number)
 	struct perf_event_attr attributes = {
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_CPU_CLOCK,
-		.sample_period = options->period_ns,
+		/* With no period it never interrupts, but still tells that the CPU is online. */
+		.sample_period = options->program < 0 ? 0 : options->period_ns,
 		.exclude_idle = 1,
 		.disabled = !cpus->sampling,
 	};
@@ -39,9 +65,10 @@ static int open_cpu(struct cpus *cpus, int number)
 
 	if (timer < 0)
 		return timer;
-	if (ioctl(timer, PERF_EVENT_IOC_SET_BPF, options->program) < 0)
+	if (options->program >= 0 && ioctl(timer, PERF_EVENT_IOC_SET_BPF, options->program) < 0)
 		return -errno;
-	int rc = image_watch_open(&cpu->images, number, options->wake_on_image_events);
+	int rc = image_watch_open(&cpu->images, number, options->wake_on_image_events)
+			 ?: open_counters(options, cpu, number);
 	if (rc < 0)
 		return rc;
 	struct epoll_event readable = { .events = EPOLLIN | EPOLLET };

@@ -1,13 +1,15 @@
 /* The perf events of every CPU, kept open as CPUs come and go. */
 #pragma once
 
-#include "base/error.h"
+#include "capture/event.h"
 #include "capture/image_events.h"
 
 struct cpus_options {
 	int count; /* of possible CPUs */
-	int program; /* the BPF program that the timers run */
+	int program; /* the BPF program that the timers run; negative: none */
 	uint64_t period_ns;
+	const struct events *events; /* borrowed */
+	int counter_program;
 	int epoll; /* learns of each descriptor that can wake the reader */
 	bool wake_on_image_events;
 };

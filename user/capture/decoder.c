@@ -84,6 +84,7 @@ const struct sample *decoder_sample(struct decoder *decoder, const struct record
 		.registers.known = record->flags & RECORD_NO_USER_MODE ? 0 : ALL_REGISTERS,
 		.thread_pointer = record->thread_pointer,
 		.jvm = record->jvm,
+		.detail = record->detail,
 		.kernel_stack = (const uint64_t *)record->kernel_stack,
 		.kernel_depth = MAX(record->kernel_size, 0) / sizeof(uint64_t),
 		.stack = segment_of(&record->stack),

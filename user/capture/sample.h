@@ -20,13 +20,14 @@ struct sample {
 	uint64_t time; /* monotonic */
 	uint64_t process_start; /* with @pid, names a process for good */
 	uint64_t weight;
-	uint32_t event; /* which of the run's events */
+	uint32_t event; /* enum record_source */
 	uint32_t pid, tid;
 	uint32_t flags; /* enum record_flag */
 	char comm[RECORD_COMM_SIZE];
 	struct registers registers; /* of user mode; none known for a kernel thread */
 	uint64_t thread_pointer; /* the base of thread-local storage */
 	struct record_jvm jvm; /* zeroes where nothing was read */
+	struct record_detail detail;
 
 	const uint64_t *kernel_stack; /* leaf first */
 	size_t kernel_depth;

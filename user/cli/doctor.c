@@ -4,7 +4,9 @@
 
 #include "base/small_file.h"
 #include "base/text.h"
+#include "capture/event_check.h"
 #include "capture/kernel_check.h"
+#include "capture/tracefs.h"
 #include "cli/command.h"
 #include "cli/target_options.h"
 #include "cli/terminal.h"
@@ -12,6 +14,7 @@
 #include "hotspot/flags.h"
 #include "hotspot/jvm.h"
 #include "native/space.h"
+#include "record/probe_sites.h"
 #include "target/jvm_list.h"
 
 /* The kernel's PROC_PID_INIT_INO. */
@@ -52,7 +55,7 @@ static bool run_check(struct doctor *doctor, const char *topic, int (*check)(str
 		      enum grade otherwise)
 {
 	struct error finding;
-	bool passed = check(&finding) == 0;
+	bool passed = check(&finding) >= 0;
 
 	show(doctor, passed ? GRADE_OK : otherwise, topic, finding.message);
 	return passed;
@@ -105,6 +108,29 @@ static int check_pid_namespace(struct error *finding)
 	return error_set(finding, 0, "the host's, so every process is visible");
 }
 
+static int check_tracepoints(struct error *finding)
+{
+	cleanup(closep) int tracefs = tracefs_open(finding);
+
+	return tracefs < 0 ? tracefs : error_set(finding, 0, "listed by tracefs");
+}
+
+static int check_hardware_counters(struct error *finding)
+{
+	struct event cycles;
+
+	event_find("cycles", &cycles);
+	return event_check_counter(&cycles, finding);
+}
+
+static void examine_events(struct doctor *doctor)
+{
+	run_check(doctor, "waits", event_check_waits, GRADE_WARN);
+	run_check(doctor, "uprobes", event_check_probes, GRADE_WARN);
+	run_check(doctor, "tracepoints", check_tracepoints, GRADE_WARN);
+	run_check(doctor, "counters", check_hardware_counters, GRADE_WARN);
+}
+
 static void examine_host(struct doctor *doctor)
 {
 	bool privileged = run_check(doctor, "privileges", kernel_check_privileges, GRADE_FAIL);
@@ -123,6 +149,8 @@ static void examine_host(struct doctor *doctor)
 	run_check(doctor, "kernel symbols", check_kernel_symbols, GRADE_WARN);
 	run_check(doctor, "cgroup v2", check_cgroups, GRADE_WARN);
 	run_check(doctor, "pid namespace", check_pid_namespace, GRADE_WARN);
+	if (privileged)
+		examine_events(doctor);
 }
 
 static const struct mapping *find_library(const struct process *process, const char *name)
@@ -178,6 +206,24 @@ static uint64_t find_symbol(void *context, const char *name)
 	return native_space_symbol(libjvm->space, libjvm->mapping, name);
 }
 
+static void examine_java_events(struct doctor *doctor, struct native_space *space,
+				const struct process *process, const struct jvm *jvm)
+{
+	struct probe_sites sites;
+	struct error finding;
+	struct event alloc;
+
+	event_find("alloc", &alloc);
+	bool has_sites = probe_sites_find(space, process, &alloc, &sites, &finding) == 0;
+
+	show(doctor, has_sites ? GRADE_OK : GRADE_WARN, "-e alloc",
+	     has_sites ? "its libjvm.so has the symbols" : finding.message);
+	if (jvm->probe.locks.pending_monitor)
+		show(doctor, GRADE_OK, "-e lock", "its monitors and park blockers can be read");
+	else
+		show(doctor, GRADE_WARN, "-e lock", "its locks cannot be read: use -e offcpu");
+}
+
 /* Reads the JVM as a profiling run would. */
 static void examine_jvm(struct doctor *doctor, struct process *process,
 			const struct mapping *mapping)
@@ -201,8 +247,10 @@ static void examine_jvm(struct doctor *doctor, struct process *process,
 			  rc == -EAGAIN ? "try again in a moment"
 					: "run it with -XX:+PreserveFramePointer and a perf map");
 	show(doctor, rc == 0 ? GRADE_OK : GRADE_FAIL, "JVM", finding.message);
-	if (rc == 0)
+	if (rc == 0) {
 		examine_flags(doctor, process, jvm);
+		examine_java_events(doctor, libjvm.space, process, jvm);
+	}
 	jvm_free(jvm);
 	native_space_free(libjvm.space);
 	frames_free(frames);

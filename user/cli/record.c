@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/command.h"
+#include "cli/event_options.h"
 #include "cli/interrupts.h"
 #include "cli/launch.h"
 #include "cli/record_arguments.h"
@@ -70,13 +71,14 @@ static char *describe_target(const struct run *run)
 static void announce(const struct run *run)
 {
 	cleanup(freep) char *target = describe_target(run);
-	unsigned int frequency = run->arguments.target.recorder.frequency;
+	cleanup(freep) char *manner = event_options_describe(
+		&run->arguments.target.recorder.events, run->arguments.target.recorder.frequency);
 
 	if (run->arguments.duration_ns)
-		log_info("profiling %s at %u Hz for %g s", target, frequency,
+		log_info("profiling %s %s for %g s", target, manner,
 			 (double)run->arguments.duration_ns / NS_PER_SECOND);
 	else
-		log_info("profiling %s at %u Hz until %s", target, frequency,
+		log_info("profiling %s %s until %s", target, manner,
 			 run->launch.pid ? "it ends" : "Ctrl-C");
 }
 
@@ -166,6 +168,7 @@ static void stop(struct run *run, enum run_end end)
 		.stats = recorder_stats(run->recorder),
 		.end = end,
 		.duration_ns = duration,
+		.events = &options->events,
 		.frequency = options->frequency,
 		.exact_inlining = options->exact_inlining,
 		.stack_limited = options->stack_limit,

@@ -10,7 +10,6 @@ enum {
 static const struct argp_option option_list[] = {
 	{ "duration", 'd', "TIME", 0,
 	  "Stop after 30, 0.5, 500ms or 2m (default: at Ctrl-C, or when the target ends)", 2 },
-	{ "event", 'e', "EVENT", 0, "What to sample: cpu (default)", 2 },
 	{ NULL, 0, NULL, 0, "What to write:", 3 },
 	{ "stats", KEY_STATS, "FILE", 0, "Write sample counts and jprof's own cost as JSON", 0 },
 	{ 0 },
@@ -26,6 +25,7 @@ static const char description[] =
 	"  sudo jprof -p 4242 -d 30              30 seconds, saved as a flame graph\n"
 	"  sudo jprof -p shop.jar -o cpu.html    a JVM by name, until Ctrl-C\n"
 	"  sudo jprof -F 999 -- java Main        a command, from start to end\n"
+	"  sudo jprof -p 4242 -e wall            where threads wait, as well as run\n"
 	"  sudo jprof -a -d 10 -o host.pb.gz     the whole host, for pprof\n"
 	"  sudo jprof -p 4242 -d 30 | flamegraph.pl > cpu.svg\n"
 	"\n"
@@ -84,10 +84,6 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		return 0;
 	case 'd':
 		arguments->duration_ns = usage_duration("-d", value);
-		return 0;
-	case 'e':
-		if (strcmp(value, "cpu") != 0)
-			usage_error("unknown event '%s': -e takes cpu", value);
 		return 0;
 	case KEY_STATS:
 		arguments->stats_path = value;

@@ -53,6 +53,23 @@ static void add_defaults(struct record_outputs *outputs, struct record_arguments
 		vec_push(&arguments->view.outputs, outputs->default_paths[i]);
 }
 
+static void warn_of_unseen_events(const struct record_arguments *arguments)
+{
+	static const char *const holds_all[] = { ".html", ".pb.gz", ".pprof" };
+	const struct events *events = &arguments->target.recorder.events;
+
+	vec_for_each(path, &arguments->view.outputs) {
+		for (size_t i = 0; i < ARRAY_SIZE(holds_all); i++) {
+			if (strcasestr(*path, holds_all[i]))
+				return;
+		}
+	}
+	if (events->count > 1)
+		log_warning("this output shows only the first event, %s: add -o FILE.html or -o "
+			    "FILE.pb.gz to keep the others",
+			    events->items[0].name);
+}
+
 int record_outputs_prepare(struct record_outputs *outputs, struct record_arguments *arguments)
 {
 	struct error err;
@@ -62,6 +79,8 @@ int record_outputs_prepare(struct record_outputs *outputs, struct record_argumen
 		add_defaults(outputs, arguments);
 	int status = view_arguments_check(&arguments->view);
 
+	if (status == STATUS_OK)
+		warn_of_unseen_events(arguments);
 	if (status != STATUS_OK || !arguments->stats_path ||
 	    destination_check(arguments->stats_path, &err) == 0)
 		return status;

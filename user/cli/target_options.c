@@ -6,6 +6,7 @@
 
 #include "base/parse.h"
 #include "base/text.h"
+#include "cli/event_options.h"
 #include "cli/usage.h"
 #include "target/jvm_list.h"
 
@@ -19,6 +20,7 @@ enum {
 	KEY_EXACT_INLINING,
 	KEY_NO_EXACT_INLINING,
 	KEY_STACK_LIMIT,
+	KEY_PROBE_LIMIT,
 	KEY_ALLOW_UNSAFE_KERNEL,
 	KEY_SAVE_INCOMPLETE,
 	KEY_SAVE_SAMPLES,
@@ -32,8 +34,16 @@ static const struct argp_option option_list[] = {
 	{ "cgroup", KEY_CGROUP, "DIR", 0,
 	  "Everything in a cgroup v2 subtree, later arrivals included", 0 },
 	{ NULL, 0, NULL, 0, "How to sample:", 2 },
+	{ "event", 'e', "EVENT[=PERIOD],...", 0,
+	  "What to sample: cpu (default), wall, offcpu, lock, alloc, a perf event (page-faults), a "
+	  "tracepoint (syscalls:sys_enter_write) or a function (libc:malloc)",
+	  0 },
+	{ "probe-limit", KEY_PROBE_LIMIT, "PERCENT", 0,
+	  "Stop probing a process for alloc or a function past this share of its CPU time (default "
+	  "20)",
+	  0 },
 	{ "frequency", 'F', "HZ", 0,
-	  "Samples per second per running thread (default 99; 19 for the daemon)", 0 },
+	  "Samples per second per running or waiting thread (default 99; 19 for the daemon)", 0 },
 	{ "code-map", KEY_CODE_MAP, "SOURCE", 0,
 	  "What names compiled code: auto (default), live, agent, or a journal or perf map file",
 	  0 },
@@ -109,6 +119,16 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 			usage_error("--cgroup was given twice: name one folder that holds both");
 		options->recorder.cgroup = value;
 		break;
+	case 'e':
+		event_options_parse(&options->recorder.events, value);
+		return 0;
+	case KEY_PROBE_LIMIT:
+		options->recorder.probe_limit = usage_number("--probe-limit", value, 1, 100);
+		return 0;
+	case ARGP_KEY_END:
+		if (!options->recorder.events.count)
+			event_options_parse(&options->recorder.events, "cpu");
+		return 0;
 	case 'F':
 		options->recorder.frequency = usage_number("-F", value, 1, MAX_FREQUENCY);
 		return 0;

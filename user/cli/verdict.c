@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/small_file.h"
+#include "cli/event_options.h"
 #include "format/destination.h"
 
 #define STATS_VERSION 1
@@ -68,6 +69,9 @@ static json_t *stats_json(const struct verdict *verdict)
 	json_object_set_new(root, "incomplete", incomplete);
 	set_count(root, "lost", stats->lost);
 	set_count(root, "taken", stats->taken);
+	set_count(root, "walks", stats->walks);
+	set_count(root, "thinning", stats->thinning);
+	set_count(root, "probes_given_up", stats->probes_given_up);
 	set_count(root, "approximate", stats->approximate);
 	set_count(root, "jvms", stats->jvms);
 	set_count(root, "frequency", verdict->frequency);
@@ -98,12 +102,17 @@ int verdict_write_stats(const struct verdict *verdict, const char *path, struct 
 static void explain_no_samples(const struct verdict *verdict)
 {
 	double elapsed = seconds(verdict->duration_ns);
+	cleanup(freep) char *names = event_options_names(verdict->events);
 
 	if (verdict->stats.lost)
 		log_info("note: the profile is empty because every sample was lost");
 	else if (verdict->left_processes_out)
 		log_info("note: the profile is empty: no process that used a CPU passed "
 			 "--include-process and --exclude-process");
+	else if (!events_use_clock(verdict->events))
+		log_info("note: the profile is empty: in %.1f s there was too little of %s for a "
+			 "sample; profile for longer or under load, or sample more often",
+			 elapsed, names);
 	else if (verdict->end == RUN_TARGET_ENDED)
 		log_info("note: the profile is empty: the target ended after %.2f s, with too "
 			 "little "
@@ -115,7 +124,8 @@ static void explain_no_samples(const struct verdict *verdict)
 			 elapsed, verdict->frequency);
 	else
 		log_info("note: the profile is empty: the target was idle for %.1f s, and only "
-			 "threads that use a CPU are sampled; profile it under load",
+			 "threads that use a CPU are sampled; profile it under load, or use -e "
+			 "wall to see where it waits",
 			 elapsed);
 }
 
@@ -169,6 +179,13 @@ void verdict_log_notes(const struct verdict *verdict)
 		log_info("note: the profile is empty because no stack passed --include and "
 			 "--exclude");
 	note_approximate_inlining(verdict);
+	if (verdict->stats.thinning > 1)
+		log_info("note: events came too fast, and were thinned to as few as 1 in %" PRIu64
+			 "; the values make up for that",
+			 verdict->stats.thinning);
+	if (verdict->stats.unwatched)
+		log_info("note: there were too many threads to watch, so some waits are missing: "
+			 "profile fewer processes");
 	if (verdict->stats.lost)
 		log_info("note: samples came faster than jprof could walk them: lower -F or "
 			 "--stack-limit, or give jprof more CPU");

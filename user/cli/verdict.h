@@ -13,6 +13,7 @@ struct verdict {
 	struct recorder_stats stats;
 	enum run_end end;
 	uint64_t duration_ns; /* of the sampling */
+	const struct events *events; /* borrowed */
 	unsigned int frequency;
 	bool exact_inlining;
 	bool stack_limited;

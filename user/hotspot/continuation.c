@@ -33,15 +33,9 @@ void continuation_read_layout(struct jvm *jvm)
 		return;
 	blob_for_each(jvm, find_return_barrier, jvm);
 
-	const struct object_layout *objects = &jvm->objects;
 	uint64_t continuation = objects_find_boot_class(jvm, "jdk/internal/vm/Continuation");
 	uint64_t chunk = objects_find_boot_class(jvm, "jdk/internal/vm/StackChunk");
 	struct jvm_chunk_probe probe = {
-		.oop_base = objects->oop_base,
-		.bad_colors = objects->bad_colors,
-		.oop_size = objects->oop_size,
-		.oop_shift = objects->oop_shift,
-		.shifted_by_color = objects->shifted_by_color,
 		.entry_continuation = CONTINUATION_ENTRY_CONTINUATION,
 		.continuation_tail = objects_field_offset(jvm, continuation, "tail"),
 		.chunk_parent = objects_field_offset(jvm, chunk, "parent"),

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "hotspot/continuation.h"
 #include "hotspot/epoch.h"
+#include "hotspot/locks.h"
 #include "hotspot/objects.h"
 #include "hotspot/threads.h"
 
@@ -95,6 +96,7 @@ void jvm_learn(struct jvm *jvm)
 	if (!started)
 		return;
 	objects_read_layout(jvm);
+	locks_fill_probe(jvm);
 	continuation_read_layout(jvm);
 	jvm->learnt = true;
 }

@@ -253,8 +253,8 @@ bool native_space_load(struct native_space *space, const struct mapping *mapping
 	return find_object(space, mapping, &object);
 }
 
-uint64_t native_space_symbol(struct native_space *space, const struct mapping *mapping,
-			     const char *symbol)
+static uint64_t look_up(struct native_space *space, const struct mapping *mapping,
+			const char *symbol, uint64_t (*find)(const struct symbols *, const char *))
 {
 	struct object *object;
 	uint64_t bias;
@@ -263,9 +263,21 @@ uint64_t native_space_symbol(struct native_space *space, const struct mapping *m
 	if (!find_object(space, mapping, &object) || !object || !load_bias(object, mapping, &bias))
 		return 0;
 
-	uint64_t address = symbols_address(object->symbols, symbol);
+	uint64_t address = find(object->symbols, symbol);
 
 	return address ? bias + address : 0;
+}
+
+uint64_t native_space_symbol(struct native_space *space, const struct mapping *mapping,
+			     const char *symbol)
+{
+	return look_up(space, mapping, symbol, symbols_address);
+}
+
+uint64_t native_space_function(struct native_space *space, const struct mapping *mapping,
+			       const char *symbol)
+{
+	return look_up(space, mapping, symbol, symbols_function_address);
 }
 
 static uint64_t site_key(uint64_t pc, bool at_return)

@@ -50,6 +50,9 @@ bool native_space_load(struct native_space *space, const struct mapping *mapping
  */
 uint64_t native_space_symbol(struct native_space *space, const struct mapping *mapping,
 			     const char *symbol);
+/* The same for a function that calls really enter: not a variable, nor an IFUNC. */
+uint64_t native_space_function(struct native_space *space, const struct mapping *mapping,
+			       const char *symbol);
 
 /*
  * What is at @pc; with @at_return, at the call that returns there. NULL while its file is loading.

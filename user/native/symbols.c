@@ -17,6 +17,7 @@ struct symbol {
 	uint32_t size : 29;
 	uint32_t unsized : 1; /* assembly often gives none: @size runs to the end of the section */
 	uint32_t local : 1;
+	uint32_t indirect : 1; /* it only picks the function that does the work */
 };
 
 struct symbols {
@@ -83,6 +84,7 @@ static void add_entry(struct symbols *symbols, Elf *elf, const GElf_Sym *entry, 
 		.name = names + entry->st_name,
 		.size = MIN(entry->st_size, MAX_SIZE),
 		.local = GELF_ST_BIND(entry->st_info) == STB_LOCAL,
+		.indirect = type == STT_GNU_IFUNC,
 	};
 
 	if (entry->st_shndx == SHN_UNDEF || entry->st_shndx >= SHN_LORESERVE ||
@@ -249,6 +251,14 @@ uint64_t symbols_address(const struct symbols *symbols, const char *name)
 		found = find_by_name(symbols, symbols->functions.items, symbols->functions.count,
 				     name);
 	return found ? symbols->base + found->start : 0;
+}
+
+uint64_t symbols_function_address(const struct symbols *symbols, const char *name)
+{
+	const struct symbol *found =
+		find_by_name(symbols, symbols->functions.items, symbols->functions.count, name);
+
+	return found && !found->indirect ? symbols->base + found->start : 0;
 }
 
 size_t symbols_memory(const struct symbols *symbols)

@@ -28,5 +28,7 @@ void symbols_sort(struct symbols *symbols);
 must_check bool symbols_find(const struct symbols *symbols, uint64_t address, struct function *out);
 /* The address of a function or a variable; 0 if there is none. Scans the whole table. */
 uint64_t symbols_address(const struct symbols *symbols, const char *name);
+/* The same for a function alone, and not for an IFUNC, which is never the one called. */
+uint64_t symbols_function_address(const struct symbols *symbols, const char *name);
 
 size_t symbols_memory(const struct symbols *symbols);

@@ -2,12 +2,11 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "record/thread_state.h"
+#include "hotspot/locks.h"
 #include "target/service.h"
 
 #define MAX_WAITING_SIZE (8 * MIB)
 #define MAX_WAIT_NS (10 * NS_PER_SECOND)
-#define OWN_LABELS 4
 
 void collector_clear(struct collector *collector)
 {
@@ -18,37 +17,32 @@ void collector_clear(struct collector *collector)
 	vec_free(&collector->waiting);
 	vec_free(&collector->walk.frames);
 	kernel_symbols_free(collector->kernel);
-	profile_free(collector->profile);
+	profile_free(collector->ledger.profile);
+}
+
+static uint64_t thread_key(uint32_t tid)
+{
+	return tid | 1ULL << 32;
 }
 
 static struct thread_state *thread_of(struct collector *collector, struct tracked *tracked,
 				      const struct sample *sample)
 {
-	struct table_slot *slot = table_insert(&tracked->threads, sample->tid | 1ULL << 32);
-	struct thread_state *thread =
-		slot->pointer ? slot->pointer : (slot->pointer = xnew(struct thread_state));
-	bool renamed = thread_state_follow_name(thread, tracked->subject->jvm, sample);
+	struct table_slot *slot = table_insert(&tracked->threads, thread_key(sample->tid));
+	struct thread_state *thread = slot->pointer;
 
-	thread->last_sampled = sample->time;
-	if (thread->window != collector->window)
-		thread->path.count = 0;
-	if (renamed || thread->window != collector->window) {
-		struct frames *frames = profile_frames(collector->profile);
-		struct label labels[RECORDER_MAX_PROCESS_LABELS + OWN_LABELS];
-		size_t count = tracked->labels.count;
-
-		memcpy(labels, tracked->labels.items, count * sizeof(*labels));
-		labels[count++] = number_label(frames, LABEL_TID, sample->tid);
-		labels[count++] = text_label(frames, LABEL_THREAD, thread->name);
-		thread->labels = profile_intern_labels(collector->profile, labels, count);
-		thread->window = collector->window;
+	if (!thread) {
+		thread = slot->pointer = xnew(struct thread_state);
+		thread->tid = sample->tid;
+		thread->counted_until = collector->started;
 	}
+	thread->last_sampled = MAX(thread->last_sampled, sample->time);
 	return thread;
 }
 
 static void add_kernel_frames(struct collector *collector, const struct sample *sample)
 {
-	struct frames *frames = profile_frames(collector->profile);
+	struct frames *frames = profile_frames(collector->ledger.profile);
 
 	for (size_t i = 0; i < sample->kernel_depth; i++)
 		vec_push(&collector->walk.frames,
@@ -64,60 +58,196 @@ static bool must_wait(struct collector *collector, const struct tracked *tracked
 	       (sample->kernel_depth && !kernel_symbols_ready(collector->kernel, 0));
 }
 
-static void count(struct collector *collector, struct tracked *tracked, const struct sample *sample)
+static void count(struct collector *collector, uint32_t pid, enum walk_end end, uint64_t samples)
 {
-	const struct walk *walk = &collector->walk;
-	uint64_t misses = walker_misses(tracked->subject->walker);
-
-	if (!collector->stats.samples++)
-		collector->first_pid = sample->pid;
-	collector->several_processes |= sample->pid != collector->first_pid;
-	collector->stats.ends[walk->end]++;
-	collector->stats.approximate += walk->approximate;
-	if (walk->end == WALK_CODE_UNLOADED)
-		collector->last_unproved = sample->time;
-	if (misses != tracked->misses)
-		collector->last_miss = sample->time;
-	tracked->misses = misses;
+	if (!samples)
+		return;
+	if (!collector->stats.samples)
+		collector->first_pid = pid;
+	collector->several_processes |= pid != collector->first_pid;
+	collector->stats.samples += samples;
+	collector->stats.ends[end] += samples;
 }
 
-/* Returns false if the sample should wait. */
-static bool try_sample(struct collector *collector, struct tracked *tracked,
-		       const struct sample *sample, bool finally)
+bool collector_prepare(struct collector *collector, struct tracked *tracked)
 {
-	struct walk *walk = &collector->walk;
 	struct error err;
 
-	/* Labels are for life, and half an exec would give the wrong ones. */
-	if (!finally && sample->flags & RECORD_IN_EXEC && !tracked->labels.count &&
-	    service_is_pending(tracked->subject->process))
+	if (!tracker_describe(collector->tracker, tracked))
 		return false;
-	if (!tracker_describe(collector->tracker, tracked)) {
-		collector->left_out++;
-		return true;
-	}
 	if ((!tracked->wanted || !subject_is_settled(tracked->subject)) &&
 	    tracker_advance(collector->tracker, tracked, &err) < 0)
 		log_warning("%s", err.message);
-	if (!finally && must_wait(collector, tracked, sample))
-		return false;
+	return true;
+}
+
+/* Leaves the frames in collector->walk. Returns false if the sample should wait. */
+static bool walk_sample(struct collector *collector, struct tracked *tracked,
+			const struct sample *sample, bool finally)
+{
+	struct walk *walk = &collector->walk;
+
 	walk->frames.count = 0;
 	add_kernel_frames(collector, sample);
 	if (!walker_walk(tracked->subject->walker, sample, walk) && !finally)
 		return false;
 	if (!walk->frames.count)
-		vec_push(&walk->frames, walk_end_frame(profile_frames(collector->profile),
+		vec_push(&walk->frames, walk_end_frame(profile_frames(collector->ledger.profile),
 						       walk->end = WALK_NO_UNWIND_INFO));
+	uint64_t misses = walker_misses(tracked->subject->walker);
 
-	struct thread_state *thread = thread_of(collector, tracked, sample);
-	stack_id stack = thread_state_intern_stack(thread, collector->profile, walk->frames.items,
-						   walk->frames.count);
-	uint64_t offset = sample->time - MIN(sample->time, collector->window_start);
-	profile_add(collector->profile, stack, thread->labels, sample->event, offset, 1,
-		    (int64_t)sample->weight);
-	count(collector, tracked, sample);
+	collector->stats.walks++;
+	if (walk->end == WALK_CODE_UNLOADED)
+		collector->last_unproved = sample->time;
+	if (misses != tracked->misses)
+		collector->last_miss = sample->time;
+	tracked->misses = misses;
 	sample_saver_offer(&collector->saver, tracked->subject, sample, walk->end);
 	return true;
+}
+
+static frame_id class_of(struct collector *collector, struct tracked *tracked,
+			 const struct sample *sample)
+{
+	return class_frames_find(&tracked->classes, tracked->subject->jvm,
+				 profile_frames(collector->ledger.profile), sample);
+}
+
+static bool try_moment(struct collector *collector, const struct owner *owner,
+		       const struct sample *sample, bool finally)
+{
+	const struct walk *walk = &collector->walk;
+	struct ledger *ledger = &collector->ledger;
+	frame_id class_frame = 0;
+
+	if (!walk_sample(collector, owner->tracked, sample, finally))
+		return false;
+	if (sample->event >= SOURCE_FIRST_EVENT &&
+	    ledger->events->items[sample->event - SOURCE_FIRST_EVENT].kind == EVENT_ALLOC)
+		class_frame = class_of(collector, owner->tracked, sample)
+				      ?: class_frame_unknown(profile_frames(ledger->profile));
+	const struct frame_span frames = { walk->frames.items, walk->frames.count };
+	uint64_t samples = ledger_add_sample(ledger, owner, sample, &frames, class_frame);
+
+	count(collector, sample->pid, walk->end, samples);
+	collector->stats.approximate += walk->approximate ? samples : 0;
+	return true;
+}
+
+static void count_wait(struct collector *collector, const struct owner *owner,
+		       const struct wait_span *span)
+{
+	count(collector, owner->tracked->pid, owner->thread->last_wait.end,
+	      ledger_add_wait(&collector->ledger, owner, span));
+}
+
+static bool try_wait(struct collector *collector, const struct owner *owner,
+		     const struct sample *sample, const struct wait_span *span, bool finally)
+{
+	const struct walk *walk = &collector->walk;
+	struct last_wait *wait = &owner->thread->last_wait;
+	struct frames *frames = profile_frames(collector->ledger.profile);
+	/* The slot of a GC thread leads to something other than a JavaThread. */
+	enum lock_kind kind = owner->thread->is_java_thread ? sample->detail.lock : LOCK_NONE;
+	frame_id lock = kind == LOCK_NONE ? 0 : class_of(collector, owner->tracked, sample);
+
+	if (kind == LOCK_PARKED && lock &&
+	    !locks_is_lock_class(frames_string(frames, frames_get(frames, lock).name))) {
+		kind = LOCK_NONE;
+		lock = 0;
+	}
+	bool is_wanted = kind != LOCK_NONE || events_use_all_waits(collector->ledger.events);
+
+	if (is_wanted && !walk_sample(collector, owner->tracked, sample, finally))
+		return false;
+	wait->frames.count = 0;
+	if (is_wanted)
+		vec_append(&wait->frames, walk->frames.items, walk->frames.count);
+	if (kind == LOCK_MONITOR && !lock) {
+		lock = class_frame_unknown(frames);
+	} else if (kind == LOCK_PARKED && !lock) {
+		struct frame_span java = frames_from_java(
+			frames, (struct frame_span){ wait->frames.items, wait->frames.count });
+
+		lock = class_frame_of_lock_in(frames, java.items, java.count);
+	}
+	wait->since = sample->detail.wait.since;
+	wait->generation = collector->generation;
+	wait->lock = lock;
+	wait->end = is_wanted ? walk->end : WALK_COMPLETE;
+	wait->is_provisional = wait->end == WALK_FILE_NOT_LOADED ||
+			       wait->end == WALK_CODE_UNLOADED ||
+			       (owner->tracked->subject->jvm && !sample->jvm.thread &&
+				!subject_is_settled(owner->tracked->subject));
+	count_wait(collector, owner, span);
+	return true;
+}
+
+/* Returns false if the sample should wait. */
+static bool try_sample(struct collector *collector, struct tracked *tracked,
+		       const struct sample *sample, const struct wait_span *span, bool finally)
+{
+	/* Labels are for life, and half an exec would give the wrong ones. */
+	if (!finally && sample->flags & RECORD_IN_EXEC && !tracked->labels.count &&
+	    service_is_pending(tracked->subject->process))
+		return false;
+	if (!collector_prepare(collector, tracked))
+		return true;
+	if (!finally && must_wait(collector, tracked, sample))
+		return false;
+	const struct owner owner = { tracked, thread_of(collector, tracked, sample) };
+
+	if (thread_state_follow_name(owner.thread, tracked->subject->jvm, sample))
+		memset(owner.thread->labels, 0, sizeof(owner.thread->labels));
+	return sample->event == SOURCE_WAIT ? try_wait(collector, &owner, sample, span, finally)
+					    : try_moment(collector, &owner, sample, finally);
+}
+
+/* Has no thread unless we have the stack of the wait that began at @since. */
+static struct owner find_waiter(struct collector *collector, uint32_t pid, uint32_t tid,
+				uint64_t since)
+{
+	struct tracked *tracked = tracker_find(collector->tracker, pid);
+	struct thread_state *thread =
+		tracked ? table_get(&tracked->threads, thread_key(tid)) : NULL;
+
+	if (!thread || thread->last_wait.since != since ||
+	    thread->last_wait.generation != collector->generation ||
+	    !tracker_describe(collector->tracker, tracked))
+		return (struct owner){ 0 };
+	return (struct owner){ tracked, thread };
+}
+
+static void count_known_wait(struct collector *collector, const struct owner *owner,
+			     const struct record_wait *wait)
+{
+	struct wait_span span = wait_span_of(wait, 0, &owner->thread->counted_until);
+
+	owner->thread->last_sampled = MAX(owner->thread->last_sampled, wait->until);
+	count_wait(collector, owner, &span);
+}
+
+bool collector_continue_wait(struct collector *collector, uint32_t pid, uint32_t tid,
+			     const struct record_wait *wait)
+{
+	const struct owner owner = find_waiter(collector, pid, tid, wait->since);
+
+	if (!owner.thread || owner.thread->last_wait.is_provisional)
+		return false;
+	count_known_wait(collector, &owner, wait);
+	return true;
+}
+
+void collector_end_wait(struct collector *collector, const struct record_wait_end *record)
+{
+	const struct owner owner =
+		find_waiter(collector, record->header.pid, record->header.tid, record->wait.since);
+
+	collector->settled++;
+	if (owner.thread)
+		count_known_wait(collector, &owner, &record->wait);
+	else
+		collector->stats.lost++;
 }
 
 void collector_add(struct collector *collector, const struct sample *sample)
@@ -125,8 +255,20 @@ void collector_add(struct collector *collector, const struct sample *sample)
 	struct tracked *tracked = tracker_for_sample(collector->tracker, sample);
 	struct waiting_sample waiting = { .tracked = tracked };
 
-	if (try_sample(collector, tracked, sample, collector->waiting_size > MAX_WAITING_SIZE))
+	if (sample->event == SOURCE_WAIT &&
+	    collector_continue_wait(collector, sample->pid, sample->tid, &sample->detail.wait)) {
+		collector->settled++;
 		return;
+	}
+	/* Now, while a thread's waits are still in order. */
+	if (sample->event == SOURCE_WAIT)
+		waiting.span = wait_span_of(&sample->detail.wait, sample->weight,
+					    &thread_of(collector, tracked, sample)->counted_until);
+	if (try_sample(collector, tracked, sample, &waiting.span,
+		       collector->waiting_size > MAX_WAITING_SIZE)) {
+		collector->settled++;
+		return;
+	}
 	waiting.sample = sample_copy(sample, &waiting.size);
 	tracked_hold(tracked);
 	collector->waiting_size += waiting.size;
@@ -147,11 +289,12 @@ void collector_retry(struct collector *collector, bool finally)
 	vec_for_each(waiting, &collector->waiting) {
 		bool last_try = finally || now - waiting->sample->time > MAX_WAIT_NS;
 
-		if (!(news || last_try) ||
-		    !try_sample(collector, waiting->tracked, waiting->sample, last_try)) {
+		if (!(news || last_try) || !try_sample(collector, waiting->tracked, waiting->sample,
+						       &waiting->span, last_try)) {
 			collector->waiting.items[kept++] = *waiting;
 			continue;
 		}
+		collector->settled++;
 		collector->waiting_size -= waiting->size;
 		tracked_release(waiting->tracked);
 		free(waiting->sample);

@@ -2,24 +2,25 @@
 #pragma once
 
 #include "native/kernel_symbols.h"
-#include "record/recorder.h"
-#include "record/tracker.h"
+#include "record/ledger.h"
 
 struct waiting_sample {
 	struct tracked *tracked; /* holds a reference */
 	struct sample *sample;
 	size_t size;
+	struct wait_span span; /* of a wait */
 };
 
 struct collector {
 	struct tracker *tracker; /* borrowed */
 	struct kernel_symbols *kernel;
 	struct sample_saver saver;
-	struct profile *profile;
-	uint64_t window; /* counts the times that the profile has been cleared */
-	uint64_t window_start;
+	struct ledger ledger;
+	uint64_t generation; /* counts the times that the frames have been replaced */
+	uint64_t started;
 	struct recorder_stats stats; /* but for what the kernel counts */
-	uint64_t left_out; /* samples taken of a process before it was left out */
+	/* Records from either place are settled in the end, each as any number of samples. */
+	uint64_t read_from_outside, settled;
 	uint32_t first_pid;
 	bool several_processes;
 
@@ -35,6 +36,12 @@ struct collector {
 void collector_clear(struct collector *collector);
 
 void collector_add(struct collector *collector, const struct sample *sample);
+/* Counts more of a wait whose stack is known. Returns false if that needs a walk. */
+bool collector_continue_wait(struct collector *collector, uint32_t pid, uint32_t tid,
+			     const struct record_wait *wait);
+void collector_end_wait(struct collector *collector, const struct record_wait_end *record);
+/* Reads what it can of a process that is about to be sampled. False if it is left out. */
+bool collector_prepare(struct collector *collector, struct tracked *tracked);
 /* Walks the waiting samples that can go on. With @finally, takes the others as far as they got. */
 void collector_retry(struct collector *collector, bool finally);
 /* Forgets the threads that have not been sampled since @time. */

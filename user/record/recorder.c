@@ -11,6 +11,8 @@
 #include "capture/kernel_check.h"
 #include "record/collector.h"
 #include "record/preload.h"
+#include "record/probes.h"
+#include "record/sweep.h"
 #include "target/cgroup.h"
 #include "target/jvm_list.h"
 
@@ -26,6 +28,9 @@
 #define WALKER_NICENESS (-10)
 #define UPKEEP_NS NS_PER_SECOND
 #define THREAD_IDLE_NS (10 * NS_PER_SECOND)
+/* A shorter wait is likely to end soon, and to sample itself. */
+#define LONG_WAIT_NS (100 * NS_PER_MS)
+#define SWEEP_BATCH 256
 #define LOAD_WAIT_NS (5 * NS_PER_SECOND)
 /* Frames of code and processes that are long gone are freed by starting the table afresh. */
 #define FRAMES_BUDGET (16 * MIB)
@@ -36,6 +41,8 @@ struct recorder {
 	struct capture *capture;
 	struct tracker tracker;
 	struct collector collector;
+	struct sweep sweep;
+	struct probes *probes; /* NULL if no event needs any */
 	VEC(int) targets; /* a pidfd for each listed process that still runs */
 	char *target_name;
 	uint64_t next_upkeep;
@@ -68,24 +75,39 @@ static void on_image(void *context, const struct image_event *event)
 	tracker_image_event(&((struct recorder *)context)->tracker, event);
 }
 
+static void on_wait_end(void *context, const struct record_wait_end *record)
+{
+	collector_end_wait(&((struct recorder *)context)->collector, record);
+}
+
 static void drain(struct recorder *recorder)
 {
-	const struct capture_handler handler = { on_sample,  on_fork,  on_exec,
-						 on_exit_of, on_image, recorder };
+	const struct capture_handler handler = { on_sample, on_fork,  on_exec,	  on_exit_of,
+						 on_image,  recorder, on_wait_end };
 
 	capture_drain(recorder->capture, &handler);
 	collector_retry(&recorder->collector, false);
 }
 
+/* Counts the waits that have lasted for @least_wait_ns so far. */
+static void sweep(struct recorder *recorder, uint64_t least_wait_ns)
+{
+	size_t next = 0;
+
+	if (!events_use_waits(&recorder->options.events))
+		return;
+	sweep_list(&recorder->sweep, recorder->capture, least_wait_ns);
+	do {
+		drain(recorder);
+		next = sweep_count(&recorder->sweep, &recorder->collector, next, SWEEP_BATCH);
+	} while (next);
+}
+
 static void new_profile(struct recorder *recorder)
 {
-	const struct profile_event cpu = { .name = "cpu",
-					   .unit = "nanoseconds",
-					   .period = recorder->period };
-
-	recorder->collector.profile = profile_new();
-	recorder->tracker.options.frames = profile_frames(recorder->collector.profile);
-	profile_add_event(recorder->collector.profile, &cpu);
+	ledger_new_profile(&recorder->collector.ledger);
+	recorder->collector.generation++;
+	recorder->tracker.options.frames = profile_frames(recorder->collector.ledger.profile);
 }
 
 static enum scope scope_of(const struct recorder_options *options)
@@ -185,6 +207,14 @@ static int configure_targets(struct recorder *recorder, struct error *err)
 		if (!tracker_describe(&recorder->tracker, tracked))
 			continue;
 		int rc = tracker_advance(&recorder->tracker, tracked, err);
+		if (rc == 0 && options->pid_count == 1 &&
+		    events_have(&options->events, EVENT_LOCK) &&
+		    tracked->subject->state == JVM_NONE)
+			rc = error_set(
+				err, -ENOEXEC,
+				"process %d is not a JVM, which -e lock needs: use -e offcpu "
+				"for native locks",
+				options->pids[0]);
 		if (rc < 0 && options->pid_count)
 			return rc;
 		if (rc < 0)
@@ -218,6 +248,10 @@ int recorder_new(const struct recorder_options *options, struct recorder **out, 
 	cleanup(recorder_freep) struct recorder *recorder = xnew(struct recorder);
 	const struct native_options native = { .lines = options->native_lines };
 	recorder->options = *options;
+	struct events *events = &recorder->options.events;
+
+	if (!events->count)
+		events->count = event_find("cpu", &events->items[0]);
 	recorder->period = NS_PER_SECOND / options->frequency;
 	recorder->tracker = (struct tracker){
 		.options = { .files = native_files_new(&native),
@@ -230,7 +264,10 @@ int recorder_new(const struct recorder_options *options, struct recorder **out, 
 	recorder->collector = (struct collector){ .tracker = &recorder->tracker,
 						  .kernel = kernel_symbols_new(),
 						  .saver = options->saver,
-						  .window = 1 };
+						  .ledger = { .events = events,
+							      .period = recorder->period,
+							      .window = 1,
+							      .random = table_seed } };
 	new_profile(recorder);
 	/* Their files load while the kernel verifies our programs. */
 	rc = open_targets(recorder, err);
@@ -240,16 +277,21 @@ int recorder_new(const struct recorder_options *options, struct recorder **out, 
 	const struct capture_options capture = {
 		.scope = scope_of(options),
 		.cgroup = options->cgroup,
+		.events = events,
 		.period_ns = recorder->period,
 		.stack_limit = options->stack_limit ? MIN(options->stack_limit, RECORD_MAX_COPY)
 						    : RECORD_MAX_COPY,
-		.wake_on_image_events =
-			options->exact_inlining && scope_of(options) != SCOPE_LISTED,
+		.wake_on_image_events = (options->exact_inlining || events_use_probes(events)) &&
+					scope_of(options) != SCOPE_LISTED,
 	};
 	rc = capture_open(&capture, &recorder->capture, err);
 	recorder->tracker.capture = recorder->capture;
 	if (rc == 0)
 		rc = configure_targets(recorder, err);
+	if (rc == 0 && events_use_probes(events)) {
+		recorder->probes = probes_new(&recorder->options, &recorder->tracker);
+		rc = probes_start(recorder->probes, err);
+	}
 	if (rc < 0)
 		return rc;
 	if (!options->launched)
@@ -262,7 +304,9 @@ void recorder_free(struct recorder *recorder)
 {
 	if (!recorder)
 		return;
+	probes_free(recorder->probes);
 	capture_free(recorder->capture);
+	sweep_clear(&recorder->sweep);
 	tracker_clear(&recorder->tracker);
 	collector_clear(&recorder->collector);
 	native_files_free(recorder->tracker.options.files);
@@ -275,7 +319,7 @@ void recorder_free(struct recorder *recorder)
 
 static void begin_window(struct recorder *recorder, uint64_t now)
 {
-	recorder->collector.window_start = now;
+	recorder->collector.ledger.window_start = now;
 	recorder->window_start_unix = clock_ns(CLOCK_REALTIME) - (monotonic_ns() - now);
 }
 
@@ -298,7 +342,8 @@ int recorder_start(struct recorder *recorder, struct error *err)
 	prefer_this_thread();
 	kernel_symbols_ready(recorder->collector.kernel, LOAD_WAIT_NS);
 	begin_window(recorder, monotonic_ns());
-	recorder->next_upkeep = recorder->collector.window_start + UPKEEP_NS;
+	recorder->collector.started = recorder->collector.ledger.window_start;
+	recorder->next_upkeep = recorder->collector.started + UPKEEP_NS;
 	capture_set_sampling(recorder->capture, true);
 	return 0;
 }
@@ -320,7 +365,7 @@ static uint64_t drain_interval(const struct recorder *recorder, uint64_t now)
 	if (now - collector->last_unproved < RECENTLY_NS)
 		return MIN(MAX(recorder->period / 4, DRAIN_UNLOADING_NS), DRAIN_RESTING_NS);
 	if (now - collector->last_miss < RECENTLY_NS ||
-	    now - collector->window_start < RECENTLY_NS || collector->waiting.count)
+	    now - collector->ledger.window_start < RECENTLY_NS || collector->waiting.count)
 		return MIN(MAX(recorder->period, learning), DRAIN_RESTING_NS);
 	return DRAIN_RESTING_NS;
 }
@@ -359,6 +404,11 @@ bool recorder_run(struct recorder *recorder, uint64_t deadline, int wake_fd)
 	for (bool woken = false;;) {
 		drain(recorder);
 		bool jvm_starting = tracker_advance_all(&recorder->tracker);
+
+		if (recorder->probes)
+			jvm_starting |= probes_update(recorder->probes);
+		if (monotonic_ns() >= recorder->sweep.next)
+			sweep(recorder, LONG_WAIT_NS);
 		uint64_t now = monotonic_ns();
 
 		if (now >= recorder->next_upkeep)
@@ -379,8 +429,11 @@ void recorder_stop(struct recorder *recorder)
 {
 	struct collector *collector = &recorder->collector;
 
+	sweep(recorder, recorder->period);
 	capture_set_sampling(recorder->capture, false);
 	recorder->stopped = monotonic_ns();
+	if (recorder->probes)
+		probes_stop(recorder->probes);
 	drain(recorder);
 	/* A walk that gets further may need another file. */
 	for (uint64_t now = recorder->stopped;
@@ -400,8 +453,13 @@ struct recorder_stats recorder_stats(struct recorder *recorder)
 	struct capture_counters counters = capture_read_counters(recorder->capture);
 	struct recorder_stats stats = recorder->collector.stats;
 
-	stats.taken = counters.taken - recorder->collector.left_out;
-	stats.lost = counters.lost;
+	stats.taken = counters.taken + recorder->collector.read_from_outside -
+		      recorder->collector.settled + stats.samples + stats.lost;
+	stats.lost += counters.lost;
+	stats.unwatched = counters.unwatched;
+	stats.probes_given_up = recorder->probes ? probes_given_up(recorder->probes) : 0;
+	for (enum record_source source = 0; source < SOURCE_COUNT; source++)
+		stats.thinning = MAX(stats.thinning, capture_thinning(recorder->capture, source));
 	stats.jvms = recorder->tracker.jvms;
 	return stats;
 }
@@ -411,12 +469,12 @@ static struct recorder_stats fill_info(struct recorder *recorder, uint64_t end)
 	const struct recorder_options *options = &recorder->options;
 	const struct recorder_stats stats = recorder_stats(recorder),
 				    *before = &recorder->before_window;
-	struct frames *frames = profile_frames(recorder->collector.profile);
+	struct frames *frames = profile_frames(recorder->collector.ledger.profile);
 	cleanup(freep) char *jvm = xasprintf("HotSpot %s", recorder->tracker.jvm_release);
 
-	*profile_info(recorder->collector.profile) = (struct profile_info){
+	*profile_info(recorder->collector.ledger.profile) = (struct profile_info){
 		.start_unix_ns = recorder->window_start_unix,
-		.duration_ns = end - recorder->collector.window_start,
+		.duration_ns = end - recorder->collector.ledger.window_start,
 		.target = frames_intern_string(frames,
 					       recorder->target_name ? recorder->target_name : ""),
 		.jvm = stats.jvms == 1 ? frames_intern_string(frames, jvm) : 0,
@@ -433,34 +491,38 @@ static struct recorder_stats fill_info(struct recorder *recorder, uint64_t end)
 struct profile *recorder_profile(struct recorder *recorder)
 {
 	fill_info(recorder, recorder->stopped ? recorder->stopped : monotonic_ns());
-	return recorder->collector.profile;
+	return recorder->collector.ledger.profile;
 }
 
 static void start_new_generation(struct recorder *recorder)
 {
-	cleanup(profile_freep) struct profile *old = recorder->collector.profile;
+	cleanup(profile_freep) struct profile *old = recorder->collector.ledger.profile;
 
 	new_profile(recorder);
 	kernel_symbols_forget_frames(recorder->collector.kernel);
 	tracker_forget_frames(&recorder->tracker);
+	/* BPF sends no stack for a wait that we have seen, so read those again at once. */
+	recorder->sweep.next = 0;
 }
 
 struct profile *recorder_take_window(struct recorder *recorder)
 {
 	struct collector *collector = &recorder->collector;
-	bool renew = frames_memory(profile_frames(collector->profile)) > FRAMES_BUDGET;
+	bool renew = frames_memory(profile_frames(collector->ledger.profile)) > FRAMES_BUDGET;
 	uint64_t end = recorder->stopped ? recorder->stopped : monotonic_ns();
 	struct profile *window = profile_new();
 	struct error cannot_fail;
 
+	if (!recorder->stopped)
+		sweep(recorder, recorder->period);
 	drain(recorder);
 	/* A waiting sample's process may be one that the tracker no longer has. */
 	if (renew)
 		collector_retry(collector, true);
 	recorder->before_window = fill_info(recorder, end);
-	profile_merge(window, collector->profile, &cannot_fail);
-	profile_clear_samples(collector->profile);
-	collector->window++;
+	profile_merge(window, collector->ledger.profile, &cannot_fail);
+	profile_clear_samples(collector->ledger.profile);
+	collector->ledger.window++;
 	begin_window(recorder, end);
 	if (renew)
 		start_new_generation(recorder);

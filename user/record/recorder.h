@@ -3,13 +3,14 @@
 
 #include <sys/types.h>
 
-#include "base/error.h"
+#include "capture/event.h"
 #include "profile/profile.h"
 #include "record/sample_saver.h"
 #include "target/process.h"
 #include "unwind/walk.h"
 
 #define RECORDER_MAX_PROCESS_LABELS 24
+#define DEFAULT_PROBE_LIMIT 20
 
 /*
  * Called for each new process image that is sampled or is a JVM. Fills in up to
@@ -28,6 +29,8 @@ struct recorder_options {
 	 */
 	bool launched;
 	const char *command; /* what it will run */
+	struct events events; /* none: cpu */
+	unsigned int probe_limit; /* percent of a process's CPU time for uprobes; 0: the default */
 	unsigned int frequency; /* samples per second per running thread */
 	size_t stack_limit; /* the most bytes of a stack to copy; 0: the most possible */
 	bool native_lines;
@@ -49,6 +52,10 @@ struct recorder_stats {
 	uint64_t ends[WALK_END_COUNT]; /* samples by how their walk ended */
 	uint64_t approximate; /* see struct profile_info */
 	uint64_t jvms; /* seen so far */
+	uint64_t walks; /* a sample that was thinned, or is part of a wait, shares its walk */
+	uint64_t thinning; /* the most that any period was multiplied by */
+	uint64_t unwatched; /* switches of threads that there was no room to watch */
+	uint64_t probes_given_up; /* processes */
 };
 
 struct recorder;

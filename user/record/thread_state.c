@@ -11,6 +11,7 @@ void thread_state_free(void *pointer)
 	struct thread_state *state = pointer;
 
 	vec_free(&state->path);
+	vec_free(&state->last_wait.frames);
 	free(state->name);
 	free(state);
 }

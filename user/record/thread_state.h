@@ -5,6 +5,8 @@
 #include "capture/sample.h"
 #include "hotspot/jvm.h"
 #include "profile/profile.h"
+#include "record/wait_span.h"
+#include "unwind/walk.h"
 
 #define THREAD_NAME_SIZE 256
 
@@ -13,11 +15,30 @@ struct path_step {
 	stack_id stack; /* the one that ends in it */
 };
 
+struct frame_span {
+	const frame_id *items;
+	size_t count;
+};
+
+/* A stack cannot move during a wait, so one walk serves for all of it. */
+struct last_wait {
+	uint64_t since; /* 0: none */
+	uint64_t generation; /* of its frames */
+	VEC(frame_id) frames; /* leaf first; none if no event wants this wait */
+	frame_id lock; /* its class; 0 if the wait is not for a lock */
+	enum walk_end end;
+	bool is_provisional; /* another walk may get further */
+};
+
 struct thread_state {
+	uint32_t tid;
 	uint64_t last_sampled;
 	uint64_t window; /* the ids below belong to this window of the profile */
-	labels_id labels; /* 0 if they must be interned again */
+	labels_id labels[ACTIVITY_COUNT]; /* 0 if they must be interned again */
 	VEC(struct path_step) path; /* the last stack, from its root */
+
+	struct last_wait last_wait;
+	uint64_t counted_until; /* its waits are in the profile up to this time */
 
 	char comm[RECORD_COMM_SIZE];
 	char *name;

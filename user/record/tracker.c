@@ -23,6 +23,7 @@ void tracked_release(struct tracked *tracked)
 	subject_free(tracked->subject);
 	vec_free(&tracked->labels);
 	table_clear(&tracked->threads, thread_state_free);
+	class_frames_clear(&tracked->classes);
 	free(tracked);
 }
 
@@ -261,6 +262,7 @@ void tracker_forget_frames(struct tracker *tracker)
 		struct tracked *tracked = slot->pointer;
 
 		tracked->labels.count = 0;
+		class_frames_clear(&tracked->classes);
 		subject_use_frames(tracked->subject, tracker->options.frames);
 	}
 }

@@ -3,6 +3,7 @@
 
 #include "base/table.h"
 #include "capture/capture.h"
+#include "record/class_frames.h"
 #include "record/recorder.h"
 #include "record/subject.h"
 
@@ -17,10 +18,13 @@ struct tracked {
 	bool in_exec; /* made by an exec that has not ended yet */
 	VEC(struct label) labels; /* empty until it is described */
 	struct jvm_probe probe; /* as BPF has it */
+	uint64_t
+		probed_mappings; /* tells whether they have changed since we looked for functions */
 
 	/* The collector's. */
 	uint64_t misses; /* as the walker last counted them */
 	struct table threads; /* by tid */
+	struct class_frames classes;
 };
 
 struct tracker {

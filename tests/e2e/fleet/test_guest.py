@@ -8,7 +8,7 @@ import pytest
 from programs import HERE, burner, limited_to_least_capabilities
 from wire import read_pprof, stored
 
-from harness import ROOT, need, need_program
+from harness import ROOT, need, need_program, parse_folded
 from harness.daemon import windows
 from harness.paths import CACHE
 
@@ -49,11 +49,24 @@ def boot(version, folder):
     return folder / "results"
 
 
+def check_other_events(results):
+    def stacks_of(name):
+        path = results / f"{name}.folded"
+        assert path.exists(), (results / "events.log").read_text()
+        return parse_folded(path.read_text()).matching(r"^\[on_cpu0 pid=\d+\];_start;.*;main;")
+
+    assert stacks_of("wall").matching(r"usleep;.*nanosleep.*_\[k\];\[sleeping\]$")
+    assert stacks_of("wall").matching("on_cpu0_loop$")
+    assert stacks_of("syscalls").matching("usleep;")
+    assert stacks_of("on_cpu0").share(lambda stack: stack[-1] == "on_cpu0_loop") == 1
+
+
 @pytest.mark.parametrize("version", ["6.1", "6.12"])
 def test_a_whole_machine(version, tmp_path):
     results = boot(version, tmp_path)
     assert (results / "release").read_text().startswith(f"{version}.")
     assert (results / "status").read_text() == "0\n", (results / "log").read_text()
+    check_other_events(results)
     samples = stored(results / "store")
 
     for name in PROGRAMS:

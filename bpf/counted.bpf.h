@@ -1,0 +1,91 @@
+/* Sources that count hits or bytes: perf counters, tracepoints, functions and allocations. */
+#pragma once
+
+#include "capture.bpf.h"
+#include "thinning.bpf.h"
+
+/* With 0 the kernel would hide a tracepoint's hit from other tools too. */
+#define KEEP_HIT 1
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, SOURCE_COUNT);
+	__type(key, __u32);
+	__type(value, __s64);
+} countdowns SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, MAX_PROBE_SLOTS);
+	__type(key, __u32);
+	__type(value, __u64);
+} probe_hits SEC(".maps");
+
+static __always_inline void offer(void *context, struct capture_request *request, __u64 amount)
+{
+	__u64 source = bpf_get_attach_cookie(context) & COOKIE_SOURCE_MASK;
+	struct sampled_process process;
+
+	if (!sampling || !is_sampled(&process))
+		return;
+	__u32 key = request->event = source;
+	__s64 *countdown = bpf_map_lookup_elem(&countdowns, &key);
+	__u64 now = bpf_ktime_get_ns();
+
+	opaque(source);
+	if (!countdown || source >= SOURCE_COUNT)
+		return;
+	request->weight = thinned_weight(stride_of(source, now), countdown, amount);
+	if (!request->weight)
+		return;
+	thin_if_too_fast(source, now);
+	capture(context, request, &process);
+}
+
+SEC("perf_event")
+int on_counter(struct pt_regs *context)
+{
+	struct capture_request request = { .with_kernel_stack = interrupted_the_kernel(context) };
+
+	offer(context, &request, 1);
+	return 0;
+}
+
+SEC("tracepoint")
+int on_tracepoint(void *context)
+{
+	struct capture_request request = { .with_kernel_stack = true };
+
+	offer(context, &request, 1);
+	return KEEP_HIT;
+}
+
+static __always_inline void count_hit(void *context)
+{
+	__u32 slot = bpf_get_attach_cookie(context) >> COOKIE_SLOT_SHIFT;
+	__u64 *hits = bpf_map_lookup_elem(&probe_hits, &slot);
+
+	if (hits)
+		++*hits;
+}
+
+SEC("uprobe")
+int on_function(struct pt_regs *context)
+{
+	struct capture_request request = { 0 };
+
+	count_hit(context);
+	offer(context, &request, 1);
+	return 0;
+}
+
+/* Both of AllocTracer's functions take the class, the object, and the bytes taken from the heap. */
+SEC("uprobe")
+int on_allocation(struct pt_regs *context)
+{
+	struct capture_request request = { .detail.klass = ARGUMENT_1(context) };
+
+	count_hit(context);
+	offer(context, &request, ARGUMENT_3(context));
+	return 0;
+}

@@ -1,0 +1,44 @@
+/* What a Java thread that has just got its CPU back was waiting for. */
+#pragma once
+
+#include "jvm.bpf.h"
+
+static __always_inline __u64 read_root(const struct jvm_probe *probe, __u64 address)
+{
+	if (probe->locks.uses_handles)
+		address = user_value(address, sizeof(__u64));
+	return address ? read_sized_reference(&probe->references, address, sizeof(__u64)) : 0;
+}
+
+static __always_inline __u64 class_of(const struct jvm_lock_probe *probe, __u64 object)
+{
+	if (!object || object == UNSURE || has_moved(object))
+		return 0;
+	__u64 bits = user_value(object + probe->class_offset, probe->class_size == 4 ? 4 : 8);
+	return probe->class_base + (bits >> probe->class_drop << probe->class_shift);
+}
+
+/* Global, so that it is verified only once. */
+__noinline int read_lock(const struct jvm_probe *probe, __u64 thread_base,
+			 struct record_detail *out)
+{
+	if (!probe || !out || !probe->thread_slot || !probe->locks.pending_monitor)
+		return 0;
+	const struct jvm_lock_probe *locks = &probe->locks;
+	__u64 thread = user_value(thread_base + probe->thread_slot, sizeof(__u64)), object;
+
+	if (!thread)
+		return 0;
+	__u64 monitor = user_value(thread + locks->pending_monitor, sizeof(__u64));
+	if (monitor) {
+		object = read_root(probe, monitor + locks->monitor_object);
+		out->lock = LOCK_MONITOR;
+	} else {
+		object = read_root(probe, thread + locks->thread_object);
+		if (object && object != UNSURE)
+			object = read_reference(&probe->references, object + locks->park_blocker);
+		out->lock = object ? LOCK_PARKED : LOCK_NONE;
+	}
+	out->klass = class_of(locks, object);
+	return 0;
+}

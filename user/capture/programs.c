@@ -1,0 +1,140 @@
+#include "capture/programs.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "capture/event_check.h"
+
+#define INITIAL_PID_NAMESPACE 0xeffffffcU
+#define MAX_WATCHED_THREADS 32768
+#define MAX_WATCHED_HOST_THREADS 131072
+/* Samples a second of one source, above which it is thinned. */
+#define MAX_RATE 4000
+#define MAX_ALLOC_RATE 1000
+#define MIN_THREADS_AT_FULL_RATE 8
+
+__attribute__((format(printf, 2, 0))) static int print_libbpf(enum libbpf_print_level level,
+							      const char *format, va_list arguments)
+{
+	return level != LIBBPF_DEBUG && log_debug_enabled() ? vfprintf(stderr, format, arguments)
+							    : 0;
+}
+
+static int refused(int code, struct error *err)
+{
+	return error_set(err, code,
+			 "the kernel refused the BPF programs: %m; run `jprof doctor`, or set "
+			 "JPROF_DEBUG=1 to see the verifier's log");
+}
+
+static void choose_counted(struct jprof_bpf *bpf, const struct events *events)
+{
+	bool any = false;
+
+	bpf_program__set_autoload(bpf->progs.on_counter, events_have(events, EVENT_COUNTER));
+	bpf_program__set_autoload(bpf->progs.on_tracepoint, events_have(events, EVENT_TRACEPOINT));
+	bpf_program__set_autoload(bpf->progs.on_function, events_have(events, EVENT_FUNCTION));
+	bpf_program__set_autoload(bpf->progs.on_allocation, events_have(events, EVENT_ALLOC));
+	for (size_t i = 0; i < events->count; i++) {
+		const struct event *event = &events->items[i];
+		uint64_t rate = event->kind == EVENT_ALLOC ? MAX_ALLOC_RATE : MAX_RATE;
+
+		/* Perf itself applies the period of a counter. */
+		bpf->rodata->periods[SOURCE_FIRST_EVENT + i] =
+			event->kind == EVENT_COUNTER ? 1 : event->period;
+		bpf->rodata->batch_times[SOURCE_FIRST_EVENT + i] =
+			THINNING_BATCH * NS_PER_SECOND / rate;
+		any |= event->period != 0;
+	}
+	bpf_map__set_autocreate(bpf->maps.countdowns, any);
+	bpf_map__set_autocreate(bpf->maps.probe_hits, events_use_probes(events));
+}
+
+static int choose_waits(struct jprof_bpf *bpf, const struct capture_options *options,
+			const struct events *events, struct error *err)
+{
+	bool waits = events_use_waits(events), lists = waits || options->list_threads;
+	int hook = waits ? event_check_waits(err) : RESUME_BY_NOTHING;
+
+	if (hook < 0)
+		return hook;
+	bpf_program__set_autoload(bpf->progs.on_switch, waits);
+	bpf_program__set_autoload(bpf->progs.on_wakeup, events_use_all_waits(events));
+	bpf_program__set_autoload(bpf->progs.on_resume, hook == RESUME_BY_TRACEPOINT);
+	bpf_program__set_autoload(bpf->progs.on_resume_probe, hook == RESUME_BY_KPROBE);
+	bpf_program__set_autoload(bpf->progs.list_thread, lists);
+	bpf_map__set_autocreate(bpf->maps.due_samples, waits);
+	bpf_map__set_autocreate(bpf->maps.waits, lists);
+	if (!waits)
+		return 0;
+	bpf->rodata->watch_waits = true;
+	bpf->rodata->watch_locks = events_have(events, EVENT_LOCK);
+	bpf->rodata->only_locks = !events_use_all_waits(events);
+	bpf->rodata->periods[SOURCE_WAIT] = options->period_ns;
+	bpf->rodata->batch_times[SOURCE_WAIT] =
+		THINNING_BATCH *
+		MIN(NS_PER_SECOND / MAX_RATE, options->period_ns / MIN_THREADS_AT_FULL_RATE);
+	return bpf_map__set_max_entries(bpf->maps.waits, options->scope >= SCOPE_CGROUP
+								 ? MAX_WATCHED_HOST_THREADS
+								 : MAX_WATCHED_THREADS);
+}
+
+int programs_load(const struct capture_options *options, int ring, struct jprof_bpf **out,
+		  struct error *err)
+{
+	const struct events *events = capture_events(options);
+	struct stat own_namespace, cgroup;
+
+	if (stat("/proc/self/ns/pid", &own_namespace) < 0)
+		return error_set(err, -errno, "cannot read /proc/self/ns/pid: %m; mount /proc");
+	libbpf_set_print(print_libbpf);
+	struct jprof_bpf *bpf = *out = jprof_bpf__open();
+	if (!bpf)
+		return error_set(err, -errno, "cannot open the BPF object: %m");
+	bpf->rodata->scope = options->scope;
+	bpf->rodata->cpu_period = options->period_ns;
+	bpf->rodata->stack_limit = options->stack_limit;
+	if (own_namespace.st_ino != INITIAL_PID_NAMESPACE)
+		bpf->rodata->pid_namespace = own_namespace.st_ino;
+	if (options->scope == SCOPE_CGROUP && stat(options->cgroup, &cgroup) == 0)
+		bpf->rodata->sampled_cgroup_id = cgroup.st_ino;
+	bpf_program__set_autoload(bpf->progs.on_cpu_clock,
+				  options->period_ns && events_use_clock(events));
+	choose_counted(bpf, events);
+
+	int rc = choose_waits(bpf, options, events, err);
+	if (rc < 0)
+		return rc;
+	rc = bpf_map__set_inner_map_fd(bpf->maps.rings, ring) ?: jprof_bpf__load(bpf);
+	return rc < 0 ? refused(rc, err) : 0;
+}
+
+static int attach_resume_probe(struct jprof_bpf *bpf, struct error *err)
+{
+	/* GCC renames it when it drops an argument. */
+	static const char *const names[] = { "finish_task_switch.isra.0", "finish_task_switch" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		bpf->links.on_resume_probe =
+			bpf_program__attach_kprobe(bpf->progs.on_resume_probe, false, names[i]);
+		if (bpf->links.on_resume_probe)
+			return 0;
+	}
+	return error_set(err, -errno,
+			 "before Linux 6.16, wall, offcpu and lock need a kprobe on "
+			 "finish_task_switch, which was refused (%m): run as root, or use -e "
+			 "sched:sched_switch to see where threads block");
+}
+
+int programs_attach(struct jprof_bpf *bpf, struct error *err)
+{
+	int rc = bpf_program__autoload(bpf->progs.on_resume_probe) ? attach_resume_probe(bpf, err)
+								   : 0;
+
+	if (rc < 0)
+		return rc;
+	rc = jprof_bpf__attach(bpf);
+	return rc < 0 ? refused(rc, err) : 0;
+}

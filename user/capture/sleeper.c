@@ -1,0 +1,118 @@
+#include "capture/sleeper.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+
+#include "base/clock.h"
+
+#define READ_SIZE (64 * KIB)
+#define MAX_LIST_SIZE (256 * MIB)
+#define FIXED_SIZE offsetof(struct record_thread, kernel_stack)
+
+static int read_all(struct thread_list *list, int fd)
+{
+	while (list->bytes.count < MAX_LIST_SIZE) {
+		vec_reserve(&list->bytes, list->bytes.count + READ_SIZE);
+		ssize_t size = read(fd, list->bytes.items + list->bytes.count, READ_SIZE);
+
+		if (size == 0)
+			break;
+		if (size > 0)
+			list->bytes.count += size;
+		else if (errno != EAGAIN && errno != EINTR)
+			return -errno;
+	}
+	return 0;
+}
+
+int thread_list_read(struct thread_list *list, int link)
+{
+	cleanup(closep) int fd = bpf_iter_create(link);
+
+	list->threads.count = list->bytes.count = 0;
+	int rc = fd < 0 ? fd : read_all(list, fd);
+
+	for (size_t at = 0; at + FIXED_SIZE <= list->bytes.count;) {
+		const struct record_thread *thread = (const void *)(list->bytes.items + at);
+
+		at += FIXED_SIZE + thread->kernel_depth * sizeof(uint64_t);
+		if (at <= list->bytes.count)
+			vec_push(&list->threads, thread);
+	}
+	return rc;
+}
+
+void thread_list_free(struct thread_list *list)
+{
+	vec_free(&list->threads);
+	vec_free(&list->bytes);
+}
+
+/* 0 if it is absent. */
+static uint64_t value_at(struct memory *memory, uint64_t address, size_t size)
+{
+	uint64_t value;
+
+	return memory_read_unsigned(memory, address, size, &value) ? value : 0;
+}
+
+void sleeper_read_jvm(struct record_jvm *out, struct memory *memory, const struct jvm_probe *probe,
+		      uint64_t thread_pointer)
+{
+	const size_t word = sizeof(uint64_t);
+	uint64_t anchor[3];
+
+	for (int i = 0; i < RECORD_EPOCH_COUNTERS; i++) {
+		if (probe->epoch[i])
+			out->epoch[i] = value_at(memory, probe->epoch[i], sizeof(uint32_t));
+	}
+	if (probe->thread_slot)
+		out->thread = value_at(memory, thread_pointer + probe->thread_slot, word);
+	if (!out->thread)
+		return;
+	if (memory_read(memory, out->thread + probe->anchor, anchor, sizeof(anchor))) {
+		out->anchor_sp = anchor[0];
+		out->anchor_pc = anchor[1];
+		out->anchor_fp = anchor[2];
+	}
+	if (probe->deoptimizing)
+		out->deoptimizing = value_at(memory, out->thread + probe->deoptimizing, word);
+	if (probe->continuation_entry)
+		out->continuation_entry =
+			value_at(memory, out->thread + probe->continuation_entry, word);
+}
+
+struct sample *sleeper_sample(struct sleeper *sleeper, const struct record_thread *thread,
+			      struct memory *memory, const struct jvm_probe *probe)
+{
+	struct sample *sample = &sleeper->sample;
+
+	vec_reserve(&sleeper->stack, thread->stack_length);
+	*sample = (struct sample){
+		.time = monotonic_ns(),
+		.process_start = thread->process_start,
+		.weight = thread->wait.until - thread->wait.since,
+		.event = SOURCE_WAIT,
+		.pid = thread->pid,
+		.tid = thread->tid,
+		.flags = thread->flags,
+		.registers.known = ALL_REGISTERS,
+		.thread_pointer = thread->thread_pointer,
+		.detail.wait = thread->wait,
+		.kernel_stack = (const uint64_t *)thread->kernel_stack,
+		.kernel_depth = thread->kernel_depth,
+		.stack = { thread->stack_address, sleeper->stack.items },
+	};
+	sample->stack.length = memory_read_some(memory, thread->stack_address, sleeper->stack.items,
+						thread->stack_length);
+	memcpy(sample->comm, thread->comm, sizeof(sample->comm));
+	memcpy(sample->registers.value, thread->registers, sizeof(thread->registers));
+	if (probe)
+		sleeper_read_jvm(&sample->jvm, memory, probe, thread->thread_pointer);
+	return sample;
+}
+
+void sleeper_free(struct sleeper *sleeper)
+{
+	vec_free(&sleeper->stack);
+}

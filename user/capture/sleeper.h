@@ -1,0 +1,33 @@
+/* Threads that are off the CPU, read from outside. Nothing wakes or signals them. */
+#pragma once
+
+#include "base/vec.h"
+#include "capture/sample.h"
+
+/* All zeroes is empty. */
+struct thread_list {
+	VEC(const struct record_thread *) threads;
+	VEC(uint8_t) bytes;
+};
+
+/* Replaces @list with what the task iterator behind @link gives. Returns 0 or -errno. */
+int thread_list_read(struct thread_list *list, int link);
+void thread_list_free(struct thread_list *list);
+
+/* All zeroes is empty. */
+struct sleeper {
+	struct sample sample;
+	VEC(uint8_t) stack;
+};
+
+/*
+ * Reads the stack of @thread, and with @probe, which may be NULL, its JVM's state. The result
+ * borrows @thread and @sleeper. It holds only if the thread has not run since it was listed.
+ */
+struct sample *sleeper_sample(struct sleeper *sleeper, const struct record_thread *thread,
+			      struct memory *memory, const struct jvm_probe *probe);
+void sleeper_free(struct sleeper *sleeper);
+
+/* Fills in the zeroed @out as BPF does for a running thread. */
+void sleeper_read_jvm(struct record_jvm *out, struct memory *memory, const struct jvm_probe *probe,
+		      uint64_t thread_pointer);

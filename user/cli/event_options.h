@@ -1,0 +1,12 @@
+/* The value of -e: EVENT[=PERIOD], between commas. */
+#pragma once
+
+#include "capture/event.h"
+
+/* Adds to @events. Exits if one is unknown, naming those that are like it. */
+void event_options_parse(struct events *events, const char *list);
+
+/* "cpu, alloc", for the caller to free. */
+char *event_options_names(const struct events *events);
+/* Likewise "at 99 Hz" for cpu alone, "(wall, alloc) at 99 Hz" or "(alloc)". */
+char *event_options_describe(const struct events *events, unsigned int frequency);

@@ -1,0 +1,15 @@
+/* What it takes to tell contention for a lock from other waits. */
+#pragma once
+
+#include "hotspot/jvm.h"
+
+/* Fills in jvm->probe.references and jvm->probe.locks, from jvm->objects. */
+void locks_fill_probe(struct jvm *jvm);
+
+/* Sets the lock and class of @out as BPF would, for a JavaThread that is not running. */
+void locks_read(const struct jvm *jvm, uint64_t thread, struct record_detail *out);
+
+/* Whether to park on an object of this class, in Java's spelling, is to wait for a lock. */
+bool locks_is_lock_class(const char *name);
+/* Whether it is to wait for a signal, as the idle threads of a pool do. */
+bool locks_is_condition_class(const char *name);

@@ -1,0 +1,23 @@
+/* The leaves of allocation and lock stacks. */
+#pragma once
+
+#include "base/table.h"
+#include "capture/sample.h"
+#include "hotspot/epoch.h"
+#include "profile/frames.h"
+
+/* Of one JVM. All zeroes is empty. */
+struct class_frames {
+	struct table by_address;
+	struct epoch epoch; /* in which they were last known to be right */
+};
+
+void class_frames_clear(struct class_frames *classes);
+
+/* The frame of the class that @sample names; 0 if that cannot be told for sure. */
+frame_id class_frames_find(struct class_frames *classes, const struct jvm *jvm,
+			   struct frames *frames, const struct sample *sample);
+frame_id class_frame_unknown(struct frames *frames);
+
+/* The class of the lock whose methods are innermost in @stack, which is leaf first; or 0. */
+frame_id class_frame_of_lock_in(struct frames *frames, const frame_id *stack, size_t count);

@@ -1,0 +1,220 @@
+#include "record/ledger.h"
+
+#include "profile/view.h"
+
+#define OWN_LABELS 5
+
+static struct profile_event describe_event(const struct event *event, uint64_t clock_period)
+{
+	switch (event->kind) {
+	case EVENT_CPU:
+	case EVENT_WALL:
+		return (struct profile_event){ event->name, "nanoseconds", clock_period, false };
+	case EVENT_OFFCPU:
+	case EVENT_LOCK:
+		return (struct profile_event){ event->name, "nanoseconds", 0, true };
+	case EVENT_ALLOC:
+		return (struct profile_event){ event->name, "bytes", 0, true };
+	default:
+		return (struct profile_event){ event->name, "count", event->period, false };
+	}
+}
+
+void ledger_new_profile(struct ledger *ledger)
+{
+	ledger->profile = profile_new();
+	memset(ledger->activity_frames, 0, sizeof(ledger->activity_frames));
+	for (size_t i = 0; i < ledger->events->count; i++) {
+		struct profile_event event =
+			describe_event(&ledger->events->items[i], ledger->period);
+
+		profile_add_event(ledger->profile, &event);
+	}
+}
+
+static void enter_window(const struct ledger *ledger, struct thread_state *thread)
+{
+	if (thread->window == ledger->window)
+		return;
+	thread->window = ledger->window;
+	thread->path.count = 0;
+	memset(thread->labels, 0, sizeof(thread->labels));
+}
+
+static labels_id labels_of(struct ledger *ledger, const struct owner *owner, enum activity activity)
+{
+	struct thread_state *thread = owner->thread;
+
+	if (thread->labels[activity])
+		return thread->labels[activity];
+	struct frames *frames = profile_frames(ledger->profile);
+	struct label labels[RECORDER_MAX_PROCESS_LABELS + OWN_LABELS];
+	size_t count = owner->tracked->labels.count;
+
+	memcpy(labels, owner->tracked->labels.items, count * sizeof(*labels));
+	labels[count++] = number_label(frames, LABEL_TID, thread->tid);
+	labels[count++] = text_label(frames, LABEL_THREAD, thread->name);
+	if (activity != ACTIVITY_NONE)
+		labels[count++] = text_label(frames, LABEL_STATE, activity_name(activity));
+	return thread->labels[activity] = profile_intern_labels(ledger->profile, labels, count);
+}
+
+static stack_id stack_of(struct ledger *ledger, const struct owner *owner, struct frame_span frames)
+{
+	enter_window(ledger, owner->thread);
+	return thread_state_intern_stack(owner->thread, ledger->profile, frames.items,
+					 frames.count);
+}
+
+struct frame_span frames_from_java(const struct frames *frames, struct frame_span span)
+{
+	for (size_t i = 0; i < span.count; i++) {
+		enum frame_kind kind = frames_get(frames, span.items[i]).kind;
+
+		/* Java frames may be missing there. */
+		if (kind == FRAME_INCOMPLETE)
+			break;
+		if (frame_kind_is_java(kind))
+			return (struct frame_span){ span.items + i, span.count - i };
+	}
+	return span;
+}
+
+static stack_id stack_with_class(struct ledger *ledger, const struct owner *owner,
+				 struct frame_span frames, frame_id class_frame)
+{
+	frames = frames_from_java(profile_frames(ledger->profile), frames);
+	return profile_extend_stack(ledger->profile, stack_of(ledger, owner, frames), class_frame);
+}
+
+static uint64_t offset_of(const struct ledger *ledger, uint64_t time)
+{
+	return time - MIN(time, ledger->window_start);
+}
+
+static uint64_t add_tick(struct ledger *ledger, const struct owner *owner, stack_id stack,
+			 const struct sample *sample)
+{
+	uint64_t added = 0;
+
+	for (size_t i = 0; i < ledger->events->count; i++) {
+		enum event_kind kind = ledger->events->items[i].kind;
+
+		if (kind != EVENT_CPU && kind != EVENT_WALL)
+			continue;
+		enum activity activity = kind == EVENT_WALL ? ACTIVITY_RUNNING : ACTIVITY_NONE;
+		profile_add(ledger->profile, stack, labels_of(ledger, owner, activity), i,
+			    offset_of(ledger, sample->time), 1, (int64_t)sample->weight);
+		added++;
+	}
+	return added;
+}
+
+uint64_t ledger_add_sample(struct ledger *ledger, const struct owner *owner,
+			   const struct sample *sample, const struct frame_span *frames,
+			   frame_id class_frame)
+{
+	stack_id stack = class_frame ? stack_with_class(ledger, owner, *frames, class_frame)
+				     : stack_of(ledger, owner, *frames);
+
+	if (sample->event == SOURCE_CLOCK)
+		return add_tick(ledger, owner, stack, sample);
+	event_id id = sample->event - SOURCE_FIRST_EVENT;
+	const struct event *event = &ledger->events->items[id];
+	uint64_t weight = sample->weight * (event->kind == EVENT_COUNTER ? event->period : 1);
+	/* A thinned sample counts as all those that it stands for. */
+	uint64_t count = event->kind == EVENT_ALLOC ? 1 : weight / event->period;
+
+	profile_add(ledger->profile, stack, labels_of(ledger, owner, ACTIVITY_NONE), id,
+		    offset_of(ledger, sample->time), (int64_t)count, (int64_t)weight);
+	return count;
+}
+
+/* Time of one event, which counts as a sample for each period that it spans. */
+struct stretch {
+	event_id event;
+	uint64_t time; /* reached so far */
+	uint64_t phase; /* how far into a period that is */
+	uint64_t samples;
+};
+
+static struct stretch begin_stretch(struct ledger *ledger, event_id event, uint64_t time)
+{
+	/* Knuth's linear congruential generator. */
+	ledger->random = ledger->random * 6364136223846793005ULL + 1442695040888963407ULL;
+	return (struct stretch){ event, time, (ledger->random >> 16) % ledger->period, 0 };
+}
+
+/* Spreads @length over the buckets of the timeline. */
+static void extend_stretch(struct ledger *ledger, struct stretch *stretch, stack_id stack,
+			   labels_id labels, uint64_t length)
+{
+	bool whole_periods = ledger->events->items[stretch->event].kind == EVENT_WALL;
+
+	while (length) {
+		uint64_t offset = offset_of(ledger, stretch->time);
+		uint64_t width = profile_bucket_ns(ledger->profile);
+		uint64_t bucket_end = ledger->window_start + (offset / width + 1) * width;
+		uint64_t piece = MIN(length, bucket_end - stretch->time);
+		uint64_t count = (stretch->phase + piece) / ledger->period;
+		uint64_t weight = whole_periods ? count * ledger->period : piece;
+
+		if (weight)
+			profile_add(ledger->profile, stack, labels, stretch->event, offset,
+				    (int64_t)count, (int64_t)weight);
+		stretch->phase = (stretch->phase + piece) % ledger->period;
+		stretch->samples += count;
+		stretch->time += piece;
+		length -= piece;
+	}
+}
+
+/* Formats that have no labels show the activity by this leaf. */
+static frame_id activity_frame(struct ledger *ledger, enum activity activity)
+{
+	frame_id *id = &ledger->activity_frames[activity];
+
+	if (!*id) {
+		struct frames *frames = profile_frames(ledger->profile);
+		cleanup(freep) char *name = xasprintf("[%s]", activity_name(activity));
+
+		*id = frames_intern(frames,
+				    &(struct frame){ .name = frames_intern_string(frames, name) });
+	}
+	return *id;
+}
+
+uint64_t ledger_add_wait(struct ledger *ledger, const struct owner *owner,
+			 const struct wait_span *span)
+{
+	const struct last_wait *wait = &owner->thread->last_wait;
+	const struct frame_span frames = { wait->frames.items, wait->frames.count };
+	uint64_t added = 0;
+
+	for (size_t i = 0; i < ledger->events->count; i++) {
+		enum event_kind kind = ledger->events->items[i].kind;
+		struct stretch stretch = begin_stretch(ledger, i, span->start);
+
+		if (kind == EVENT_LOCK && wait->lock) {
+			stack_id stack = stack_with_class(ledger, owner, frames, wait->lock);
+
+			extend_stretch(ledger, &stretch, stack,
+				       labels_of(ledger, owner, ACTIVITY_NONE),
+				       wait_span_length(span));
+		} else if (kind == EVENT_WALL || kind == EVENT_OFFCPU) {
+			stack_id stack = stack_of(ledger, owner, frames);
+
+			for (enum activity each = ACTIVITY_SLEEPING; each < ACTIVITY_COUNT;
+			     each++) {
+				if (!span->length[each])
+					continue;
+				stack_id leaf = profile_extend_stack(ledger->profile, stack,
+								     activity_frame(ledger, each));
+				extend_stretch(ledger, &stretch, leaf,
+					       labels_of(ledger, owner, each), span->length[each]);
+			}
+		}
+		added += stretch.samples;
+	}
+	return added;
+}

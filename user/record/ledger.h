@@ -1,0 +1,38 @@
+/* Enters walked stacks in the profile, under each of the run's events that they count for. */
+#pragma once
+
+#include "record/thread_state.h"
+#include "record/tracker.h"
+
+struct ledger {
+	const struct events *events; /* borrowed; an event's index is its id in the profile */
+	uint64_t period; /* of the clock, and of waits */
+	struct profile *profile;
+	uint64_t window; /* counts the times that the profile has been cleared */
+	uint64_t window_start;
+	frame_id activity_frames[ACTIVITY_COUNT];
+	uint64_t random;
+};
+
+/* Whose stack it is. */
+struct owner {
+	struct tracked *tracked; /* described already */
+	struct thread_state *thread;
+};
+
+/* Begins a profile with frames of its own. The caller frees the old one. */
+void ledger_new_profile(struct ledger *ledger);
+
+/*
+ * Both return the number of samples that this adds to the profile. @frames is leaf first, and
+ * @class_frame is that of an allocation.
+ */
+uint64_t ledger_add_sample(struct ledger *ledger, const struct owner *owner,
+			   const struct sample *sample, const struct frame_span *frames,
+			   frame_id class_frame);
+/* For @span of the thread's last wait. */
+uint64_t ledger_add_wait(struct ledger *ledger, const struct owner *owner,
+			 const struct wait_span *span);
+
+/* Drops the JVM's own frames above the innermost Java one, if there is such a frame. */
+struct frame_span frames_from_java(const struct frames *frames, struct frame_span span);

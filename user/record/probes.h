@@ -1,0 +1,21 @@
+/* The uprobes of alloc and of functions: one set for each process, and a bound on their cost. */
+#pragma once
+
+#include "record/tracker.h"
+
+struct probes;
+
+/* Borrows both. */
+struct probes *probes_new(const struct recorder_options *options, struct tracker *tracker);
+void probes_free(struct probes *probes); /* accepts NULL */
+
+/* Attaches to the processes known at the start. Fails if one that was asked for cannot be probed.
+ */
+int probes_start(struct probes *probes, struct error *err);
+/* Follows new processes and libraries, and watches the cost. Tells whether a file is loading. */
+bool probes_update(struct probes *probes);
+/* Removes them all, and warns of each event that never found its function. */
+void probes_stop(struct probes *probes);
+
+/* How many processes have had their probes removed because they cost too much. */
+uint64_t probes_given_up(const struct probes *probes);

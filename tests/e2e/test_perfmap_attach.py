@@ -108,7 +108,8 @@ def test_another_users_jvm_in_a_container_with_noexec_folders(jdk, noexec, user)
     need_root()
     script = (
         f"for folder in {noexec}; do mount -t tmpfs -o noexec none $folder; done; "
-        f'mount -t tmpfs none /mnt && cp "$0"/* /mnt && exec {user} {jdk.java} -Xbatch -cp /mnt Mapped'
+        f'mount -t tmpfs none /mnt && cp "$0"/* /mnt && '
+        f"exec {user} {jdk.java} -Xbatch -cp /mnt Mapped"
     )
     namespaces = ["unshare", "--mount", "--pid", "--fork", "--mount-proc"]
     with start([*namespaces, "sh", "-c", script, "."], cwd=compile_java("Mapped")) as jvm:

@@ -112,7 +112,7 @@ def jfr(jdk: Jdk, pid: int) -> Iterator[Folded]:
 
 @contextlib.contextmanager
 def bare_timer(rate: int, tid: int = -1) -> Iterator[Folded]:
-    """The timer interrupt that every sampler pays for, recording nothing: on a thread or all CPUs."""
+    """The interrupt that every sampler pays for, recording nothing: on a thread or each CPU."""
     fields = (PERF_TYPE_SOFTWARE, PERF_ATTR_SIZE, PERF_COUNT_SW_CPU_CLOCK, 10**9 // rate)
     attributes = ctypes.create_string_buffer(struct.pack("IIQQ", *fields), PERF_ATTR_SIZE)
     any_cpu = no_group = -1

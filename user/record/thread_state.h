@@ -47,7 +47,7 @@ struct thread_state {
 	bool is_java_thread;
 };
 
-void thread_state_free(void *state);
+void thread_state_free(void *pointer);
 
 /* Keeps @state->name up to date, and tells whether it has changed. @jvm may be NULL. */
 bool thread_state_follow_name(struct thread_state *state, const struct jvm *jvm,

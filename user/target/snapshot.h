@@ -13,7 +13,7 @@ struct memory *snapshot_new(struct memory *source);
 bool snapshot_put(struct memory *snapshot, uint64_t address, const uint8_t *bytes, size_t size);
 
 /* Visits each run of bytes, in the order of their addresses. A run ends at least with its page. */
-void snapshot_for_each(struct memory *snapshot,
+void snapshot_for_each(struct memory *memory,
 		       void (*visit)(void *context, uint64_t address, const uint8_t *bytes,
 				     size_t size),
 		       void *context);

@@ -1,5 +1,7 @@
 #include "unwind/jvm_step.h"
 
+#include <assert.h>
+
 #include "unwind/native_step.h"
 
 /* Lets the walk check its own limit now and then. */
@@ -49,6 +51,7 @@ static bool is_return_address(struct jvm_stepper *stepper, const struct walk *wa
 {
 	const struct jvm_site *site;
 
+	assert(stepper->jvm); /* only a JVM's sites have rules */
 	/* A frame that has made a call is in no doubt, and C code's next step checks itself. */
 	if (!codemap_covers(stepper->map, pc))
 		return caller == CALLER_ANY &&

@@ -89,7 +89,7 @@ def virtual_threads(jdk: Jdk, samples: int, flags: Sequence[str] = ()) -> Tally:
     return Tally(stacks, lambda stack: check_virtual(stack) or bytecode.check(stack))
 
 
-def _storm_agent() -> Path:
+def storm_agent() -> Path:
     def write(folder: Path) -> None:
         with zipfile.ZipFile(folder / "agent.jar", "w") as jar:
             jar.writestr("META-INF/MANIFEST.MF", manifest)
@@ -98,11 +98,16 @@ def _storm_agent() -> Path:
     return cached("storm-agent", [manifest], write) / "agent.jar"
 
 
+def storm_versions() -> list[Path]:
+    folders = [compile_java("Storm"), compile_java(JAVA_SOURCES / "redefined/StormVictim.java")]
+    return [folder / "StormVictim.class" for folder in folders]
+
+
 def storm(jdk: Jdk, samples: int, *jprof_flags: object) -> Tally:
     """Old and new versions share a stack, so each frame must fit one of the two."""
-    folders = [compile_java("Storm"), compile_java(JAVA_SOURCES / "redefined/StormVictim.java")]
-    files = [folder / "StormVictim.class" for folder in folders]
-    with start_java(jdk, "Storm", *files, flags=[f"-javaagent:{_storm_agent()}"]) as jvm:
+    files = storm_versions()
+    folders = [file.parent for file in files]
+    with start_java(jdk, "Storm", *files, flags=[f"-javaagent:{storm_agent()}"]) as jvm:
         jvm.expect("^redefined")
         stacks = sample(jvm, samples, *FLAGS, *jprof_flags)
     versions = [Bytecode(jdk, stacks, [folder, folders[0]]) for folder in folders]

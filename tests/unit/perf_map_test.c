@@ -164,6 +164,29 @@ static void a_huge_file_is_refused(unused_state)
 	assert_int_equal(map_file_open(self, map_path, &file, &err), -EFBIG);
 }
 
+static void a_paced_map_is_read_in_slices_and_names_nothing_meanwhile(unused_state)
+{
+	struct map_file *file;
+
+	put_text(O_TRUNC, "1000 10 replaced\n");
+	assert_int_equal(truncate(map_path, 2 * MAP_FILE_SLICE + MIB), 0);
+	put_text(O_APPEND, "\n1000 10 last\n");
+	file = open_map();
+	file->paced = true;
+	cleanup(perf_map_freep) struct perf_map *map = perf_map_new(file);
+
+	assert_int_equal(perf_map_counts(map).entries, 1);
+	assert_null(perf_map_find(map, 0x1000));
+	file->rest_until = UINT64_MAX / 2;
+	perf_map_update(map);
+	file->rest_until = 0;
+	perf_map_update(map);
+	assert_null(perf_map_find(map, 0x1000));
+	file->rest_until = 0;
+	perf_map_update(map);
+	assert_string_equal(name_at(map, 0x1000), "last");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -173,6 +196,7 @@ int main(void)
 		cmocka_unit_test(overlapping_lines_match_a_model),
 		cmocka_unit_test(only_plain_files_of_the_right_user_are_used),
 		cmocka_unit_test(a_huge_file_is_refused),
+		cmocka_unit_test(a_paced_map_is_read_in_slices_and_names_nothing_meanwhile),
 	};
 
 	return cmocka_run_group_tests(tests, fixture_set_up, fixture_tear_down);

@@ -2,13 +2,13 @@
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
-#include <linux/capability.h>
 #include <linux/perf_event.h>
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
 
+#include "base/privileges.h"
 #include "base/small_file.h"
 
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
@@ -16,11 +16,7 @@
 
 static bool has_capability(unsigned int capability)
 {
-	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = { 0 };
-
-	return syscall(SYS_capget, &header, sets) == 0 &&
-	       (sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability));
+	return privileges_held() & CAPABILITY(capability);
 }
 
 int kernel_check_privileges(struct error *finding)

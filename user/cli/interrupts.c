@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/privileges.h"
 #include "cli/launch.h"
 
 /* sudo and timeout(1) may deliver one signal twice, and a user may press twice in haste. */
@@ -59,6 +60,7 @@ static void *take_signals(void *context)
 {
 	struct interrupts *interrupts = context;
 
+	privileges_drop();
 	while (!interrupts->closing) {
 		siginfo_t info;
 

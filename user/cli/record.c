@@ -11,6 +11,7 @@
 #include "cli/record_outputs.h"
 #include "cli/terminal.h"
 #include "cli/verdict.h"
+#include "record/needs.h"
 #include "target/jvm_list.h"
 
 #define STATUS_INTERVAL_NS (250 * NS_PER_MS)
@@ -94,6 +95,15 @@ static int label_process(void *context, struct process *process, struct frames *
 	return count;
 }
 
+static bool writes_files(const struct record_arguments *arguments)
+{
+	bool any = arguments->stats_path && strcmp(arguments->stats_path, "-") != 0;
+
+	vec_for_each(path, &arguments->view.outputs)
+		any |= strcmp(*path, "-") != 0;
+	return any;
+}
+
 static int start(struct run *run, struct error *err)
 {
 	struct recorder_options *options = &run->arguments.target.recorder;
@@ -101,6 +111,8 @@ static int start(struct run *run, struct error *err)
 	labeler_install(run->arguments.labeler, &run->labelling);
 	options->describe = label_process;
 	options->describe_context = run;
+	privileges_plan(recorder_needs(options) |
+			(writes_files(&run->arguments) ? NEEDS_OF_FILES : 0));
 
 	int rc = interrupts_new(run->launch.pid, &run->interrupts, err);
 
@@ -108,6 +120,7 @@ static int start(struct run *run, struct error *err)
 		rc = recorder_new(options, &run->recorder, err);
 	if (rc == 0)
 		rc = recorder_start(run->recorder, err);
+	privileges_drop();
 	run->sampling_start = monotonic_ns();
 	if (rc == 0 && run->launch.pid)
 		rc = launch_release(&run->launch, err);

@@ -6,7 +6,9 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/privileges.h"
 #include "codemap/writer.h"
+#include "target/mounts.h"
 
 /* A search waits for this part of the time that the searches have gone on, up to a limit. */
 #define SEARCH_PATIENCE 16
@@ -26,6 +28,7 @@ struct exports {
 	struct resident *resident; /* NULL if the process had gone */
 	uint64_t created;
 	bool named_by_user;
+	bool checked_folder, folder_can_hang;
 
 	struct journal *journal;
 	struct perf_map *perf_map;
@@ -95,6 +98,15 @@ bool exports_has_named_perf_map(const struct exports *exports)
 	return exports->named_by_user && exports->perf_map;
 }
 
+/* One process among many must not hold up the others. */
+static bool avoids_folder(struct exports *exports)
+{
+	if (exports->resident->guarded && !exports->checked_folder)
+		exports->folder_can_hang = mounts_folder_can_hang(exports->resident, MAP_FOLDER);
+	exports->checked_folder = true;
+	return exports->folder_can_hang;
+}
+
 static int open_journal(struct exports *exports, struct error *err)
 {
 	return writer_open_journal(exports->resident, process_memory(exports->process),
@@ -132,6 +144,8 @@ static void *loader_main(void *context)
 	const struct exports *exports = context;
 	struct process_status status;
 	struct error err;
+
+	privileges_drop();
 	int rc = load_writer(exports, &err);
 
 	if (rc < 0 && rc != -ECANCELED && resident_status(exports->resident, &status))
@@ -166,7 +180,7 @@ static void search(struct exports *exports, struct watch *watch,
 {
 	uint64_t now = monotonic_ns();
 	struct error err;
-	int rc = open_file(exports, &err);
+	int rc = avoids_folder(exports) ? -EREMOTE : open_file(exports, &err);
 
 	watch->next = now + MIN((now - exports->created) / SEARCH_PATIENCE, MAX_SEARCH_INTERVAL);
 	watch->over = rc != -ENOENT;

@@ -21,13 +21,13 @@ struct journal {
 	uint64_t skipped;
 };
 
-static bool read_header(const struct map_file *file, struct journal_header *header)
+static bool read_header(struct map_file *file, struct journal_header *header)
 {
 	return map_file_read(file, 0, header, sizeof(*header)) == sizeof(*header) &&
 	       memcmp(header->magic, JOURNAL_MAGIC, sizeof(header->magic)) == 0;
 }
 
-bool journal_recognise(const struct map_file *file)
+bool journal_recognise(struct map_file *file)
 {
 	struct journal_header header;
 
@@ -246,7 +246,7 @@ static void read_to_end(struct journal *journal)
 	uint64_t size = map_file_status(journal->file).st_size;
 	size_t needed = journal->lost ? 0 : sizeof(struct journal_record);
 
-	size = MIN(size, journal->offset + MAP_FILE_MAX_SIZE);
+	size = MIN(size, journal->offset + map_file_allowance(journal->file));
 	while (needed && journal->offset + needed <= size) {
 		size_t wanted = MIN(MAX(needed, READ_SIZE), size - journal->offset);
 		cleanup(freep) char *bytes = xmalloc(wanted);

@@ -29,7 +29,7 @@ struct journal_counts {
 };
 
 /* Does @file start like a journal, of any version? */
-bool journal_recognise(const struct map_file *file);
+bool journal_recognise(struct map_file *file);
 
 /*
  * Takes @file, also on failure, and reads its header only. The writer's clock is @clock_offset

@@ -8,6 +8,8 @@
 #include "base/alloc.h"
 #include "base/clock.h"
 
+#define SLICE_NS (2 * NS_PER_SECOND)
+
 void map_file_free(struct map_file *file)
 {
 	if (!file)
@@ -27,7 +29,11 @@ static struct map_file *locate(const struct resident *process, const char *path,
 	struct map_file *file = xnew(struct map_file);
 
 	*file = (struct map_file){
-		.fd = -1, .name = xstrdup(name), .path = xstrdup(path), .user = process->uid
+		.fd = -1,
+		.name = xstrdup(name),
+		.path = xstrdup(path),
+		.user = process->uid,
+		.paced = process->guarded,
 	};
 	if (inside)
 		file->folder = resident_open_folder(process, folder);
@@ -132,10 +138,21 @@ struct stat map_file_status(const struct map_file *file)
 	return fstat(file->fd, &status) < 0 ? (struct stat){ 0 } : status;
 }
 
-size_t map_file_read(const struct map_file *file, uint64_t offset, void *out, size_t size)
+uint64_t map_file_allowance(const struct map_file *file)
+{
+	if (!file->paced)
+		return MAP_FILE_MAX_SIZE;
+	return monotonic_ns() >= file->rest_until ? MAP_FILE_SLICE : 0;
+}
+
+size_t map_file_read(struct map_file *file, uint64_t offset, void *out, size_t size)
 {
 	ssize_t length = pread(file->fd, out, size, (off_t)offset);
+	uint64_t now = monotonic_ns();
 
+	/* Time in which nothing was read is saved up, to one slice's worth. */
+	file->rest_until = MAX(file->rest_until, now - MIN(now, SLICE_NS)) +
+			   MAX(length, 0) * SLICE_NS / MAP_FILE_SLICE;
 	return MAX(length, 0);
 }
 
@@ -154,7 +171,9 @@ struct map_file *map_file_successor(const struct map_file *file)
 				      .fd = -1,
 				      .name = xstrdup(file->name),
 				      .path = xstrdup(file->path),
-				      .user = file->user };
+				      .user = file->user,
+				      .paced = file->paced,
+				      .rest_until = file->rest_until };
 	open_located(located, &next, &ignored);
 	return next;
 }

@@ -10,12 +10,16 @@
 
 /* Larger files are refused. */
 #define MAP_FILE_MAX_SIZE (1024 * MIB)
+/* Of a guarded process's file, so much is read at a time, and half of it a second. */
+#define MAP_FILE_SLICE (8 * MIB)
 
 struct map_file {
 	int folder, fd;
 	char *name;
 	char *path; /* for messages */
 	uid_t user;
+	bool paced;
+	uint64_t rest_until;
 };
 
 /* Opens @path inside the root of @process. -ENOENT if nothing is there. The caller owns *@out. */
@@ -29,8 +33,10 @@ DEFINE_CLEANUP(struct map_file *, map_file_free)
 
 /* All zeroes if it fails. */
 struct stat map_file_status(const struct map_file *file);
+/* How many bytes an update may read now. */
+uint64_t map_file_allowance(const struct map_file *file);
 /* Returns how many bytes it read. */
-size_t map_file_read(const struct map_file *file, uint64_t offset, void *out, size_t size);
+size_t map_file_read(struct map_file *file, uint64_t offset, void *out, size_t size);
 
 /* If another acceptable file has taken this one's name, opens that; else returns NULL. */
 struct map_file *map_file_successor(const struct map_file *file);

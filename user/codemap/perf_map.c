@@ -16,6 +16,7 @@ struct perf_map {
 
 	uint64_t offset; /* of the first line that is not known to be whole */
 	bool in_long_line;
+	bool behind; /* lines that are not read yet may replace any of the others */
 	struct stat seen; /* the file, at the last update */
 	char tail[64]; /* the bytes before @offset, to tell an append from a rewrite */
 	size_t tail_length;
@@ -141,12 +142,16 @@ void perf_map_update(struct perf_map *map)
 	bool unchanged =
 		same_size && !memcmp(&now.st_mtim, &map->seen.st_mtim, sizeof(now.st_mtim));
 
-	if (unchanged && map->offset >= (uint64_t)now.st_size)
+	uint64_t allowance = map_file_allowance(map->file);
+
+	map->behind = !unchanged || map->offset < (uint64_t)now.st_size;
+	if (!map->behind || !allowance)
 		return;
 	if (!unchanged && (same_size || was_rewritten(map)))
 		start_over(map);
+	map->behind = map->offset + allowance < (uint64_t)now.st_size;
 	/* A line with no end is being written, unless the file is at rest or new to us. */
-	read_lines(map, MIN((uint64_t)now.st_size, map->offset + MAP_FILE_MAX_SIZE),
+	read_lines(map, MIN((uint64_t)now.st_size, map->offset + allowance),
 		   unchanged || !map->seen.st_ino);
 	map->seen = now;
 }
@@ -171,7 +176,7 @@ void perf_map_free(struct perf_map *map)
 
 const struct range *perf_map_find(const struct perf_map *map, uint64_t address)
 {
-	return range_map_find(&map->ranges, address);
+	return map->behind ? NULL : range_map_find(&map->ranges, address);
 }
 
 struct perf_map_counts perf_map_counts(const struct perf_map *map)

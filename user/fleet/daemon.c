@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -11,6 +12,7 @@
 #include "fleet/status_server.h"
 #include "fleet/thread.h"
 #include "fleet/window_writer.h"
+#include "record/needs.h"
 
 #define HEARTBEAT NS_PER_SECOND
 #define STALLED_AFTER (30 * NS_PER_SECOND)
@@ -136,16 +138,26 @@ static bool was_signalled(const struct daemon *daemon)
 	return poll(&(struct pollfd){ .fd = daemon->signals, .events = POLLIN }, 1, 0) > 0;
 }
 
+static bool is_another_users(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) == 0 && status.st_uid != geteuid();
+}
+
 static int start(struct daemon *daemon, const struct recorder_options *target, struct error *err)
 {
 	const struct daemon_options *options = daemon->options;
-	int rc = catch_signals(daemon, err) ?: recorder_new(target, &daemon->recorder, err)
-		?: store_open(&options->store, &daemon->store, err);
 
+	privileges_plan(recorder_needs(target) |
+			(is_another_users(options->store.path) ? NEEDS_OF_FILES : 0));
+	int rc = catch_signals(daemon, err) ?: recorder_new(target, &daemon->recorder, err)
+		?: store_open(&options->store, &daemon->store, err) ?: recorder_start(daemon->recorder, err);
+
+	privileges_drop();
 	for (size_t i = 0; rc == 0 && i < daemon->uploaders.count; i++)
 		rc = uploader_start(daemon->uploaders.items[i], daemon->store, options->interval_ns,
 				    err);
-	rc = rc ?: recorder_start(daemon->recorder, err);
 	if (rc < 0)
 		return rc;
 	daemon->writer = window_writer_new(daemon->store, wake_uploaders, daemon);

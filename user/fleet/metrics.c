@@ -43,6 +43,7 @@ static void by_outcome(struct family family, const char *backend, const char *ou
 
 static void write_sampling(FILE *out, const struct recorder_stats *stats)
 {
+	single(out, "jprof_samples_taken_total", "Samples that the kernel took.", stats->taken);
 	single(out, "jprof_samples_total", "Samples walked.", stats->samples);
 	single(out, "jprof_samples_complete_total", "Samples whose walk reached the thread's root.",
 	       stats->ends[WALK_COMPLETE]);

@@ -6,6 +6,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/privileges.h"
 
 #define MAX_THREADS 16
 #define MAX_PER_OWNER 2
@@ -113,6 +114,7 @@ static void *work(void *argument)
 {
 	struct pool *pool = argument;
 
+	privileges_drop();
 	pthread_setname_np(pthread_self(), "jprof-load");
 	pthread_mutex_lock(&pool->lock);
 	for (bool woken = true; !pool->closed;) {

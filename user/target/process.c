@@ -245,6 +245,11 @@ void process_guard_reads(struct process *process)
 	process->wants_guard = !process->guard;
 }
 
+bool process_is_guarded(const struct process *process)
+{
+	return process->wants_guard || process->guard;
+}
+
 bool process_is_live(const struct process *process)
 {
 	return process->memory == &process->live_memory;

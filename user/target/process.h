@@ -40,6 +40,8 @@ struct memory *process_memory(const struct process *process);
 /* From now on a read that would block for long fails instead. Each read costs about twice as much.
  */
 void process_guard_reads(struct process *process);
+/* Whether that was asked for: it is one of many, and must not take their time. */
+bool process_is_guarded(const struct process *process);
 
 /* Copies @mapping, replacing whatever it overlaps. */
 void process_add_mapping(struct process *process, const struct mapping *mapping);

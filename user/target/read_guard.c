@@ -8,6 +8,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/privileges.h"
 #include "target/status.h"
 
 #define GUARD_PAGE (4 * KIB)
@@ -87,6 +88,7 @@ static void *read_on_thread(void *argument)
 {
 	struct slow_read *job = argument;
 
+	privileges_drop();
 	job->result = pread(job->fd, job->bytes, job->size, (off_t)job->address);
 	sem_post(&job->done);
 	release(job);

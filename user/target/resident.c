@@ -26,7 +26,7 @@ int resident_open(const struct process *process, struct resident **out, struct e
 				   .own_pid = status.inner_pid,
 				   .uid = status.uid,
 				   .gid = status.gid,
-
+				   .guarded = process_is_guarded(process),
 				   .start_ticks = status.start_ticks,
 				   .root = root_hold(process_root(process)) };
 	return 0;

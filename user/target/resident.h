@@ -18,6 +18,7 @@ struct resident {
 	gid_t gid;
 	uint64_t start_ticks;
 	struct root *root;
+	bool guarded; /* see process_is_guarded() */
 };
 
 /* Shares the root of @process, but does not borrow it. The caller owns *@out. */

@@ -115,6 +115,11 @@ class Pyroscope(Backend):
             labels = {first(pair, 1).decode(): first(pair, 2).decode() for pair in pairs}
             valid("__name__" in labels, "invalid metric name")
             for raw in map(fields, series[2]):
+                plain = fields(gzip.decompress(first(raw, 1)))
+                texts = [text.decode(errors="ignore") for text in plain[6]]
+                valid([text.encode() for text in texts] == plain[6], "invalid utf8 string")
+                kinds = [texts[first(fields(kind), 1)] for kind in plain[1]]
+                valid("-" not in "".join(kinds), "sample type contains -")
                 profile = read_pprof(first(raw, 1))
                 age = time.time() - profile.start_ns / 1e9
                 valid(profile.size <= 4 << 20, "payload size exceeds limit of 4.2 MB")

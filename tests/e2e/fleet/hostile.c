@@ -1,9 +1,10 @@
 /*
  * Processes that try a profiler's patience.
  *   hostile mappings        maps and unmaps code without end
+ *   hostile map             runs generated code, and keeps touching a huge perf map of it
  *   hostile files FOLDER    runs from a file whose file system then stops answering
  *   hostile memory FOLDER   has its environment, which must be long, on such a one
- * The last two mount that file system on FOLDER, so they need a mount namespace of their own.
+ * The last three mount a file system, so they need a mount namespace of their own.
  */
 #define _GNU_SOURCE
 #include <errno.h>
@@ -130,8 +131,31 @@ static void move_environment(char *bytes)
 	check(mremap(bytes, PAGE, PAGE, MREMAP_MAYMOVE | MREMAP_FIXED, page) == page, "mremap");
 }
 
+static void touch_a_huge_map(void)
+{
+	static const char line[] = "1 1 a\n", loop[] = "\xb9\0\0\x10\0\xff\xc9\x75\xfc\xc3";
+	void (*work)(void) =
+		mmap(NULL, PAGE, PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	static char lines[(sizeof(line) - 1) << 20], path[64];
+
+	check(mount("hostile", "/tmp", "tmpfs", 0, "") == 0, "mount");
+	snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
+	int map = open(path, O_WRONLY | O_CREAT, 0600);
+
+	for (size_t i = 0; i < sizeof(lines); i++)
+		lines[i] = line[i % strlen(line)];
+	for (int i = 0; i < 40; i++)
+		write(map, lines, sizeof(lines));
+	memcpy(work, loop, sizeof(loop));
+	say("ready");
+	for (;; futimens(map, NULL))
+		work();
+}
+
 int main(int argc, char **argv)
 {
+	if (strcmp(argv[1], "map") == 0)
+		touch_a_huge_map();
 	if (argc < 3)
 		map_endlessly();
 

@@ -13,6 +13,7 @@ from harness.daemon import windows
 from harness.paths import CACHE
 
 PROGRAMS = ("on_cpu0", "on_new_cpu", "on_returned_cpu", "after_steps")
+CAP_SYS_ADMIN, CAP_BPF = 21, 39
 DAY_NS = 86400 * 10**9
 
 
@@ -34,13 +35,14 @@ def make_initramfs(folder):
     return folder / "initramfs"
 
 
-def boot(version, folder):
+def boot(version, start_with, folder):
     kernel = CACHE / f"vmlinuz-{version}"
     need(kernel.exists(), f"the {version} kernel that `make test` fetches")
     options = "-accel tcg -smp 2 -m 512 -nodefaults -nic none -display none -no-reboot"
     command = [need_program("qemu-system-x86_64"), *options.split(), "-kernel", kernel]
     command += ["-initrd", make_initramfs(folder)]
-    command += ["-append", "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests"]
+    quickly = "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests"
+    command += ["-append", f"{quickly} start_with={start_with}"]
     command += ["-serial", "stdio", "-serial", f"file:{folder}/results.tar"]
     done = subprocess.run(command, input=b"", capture_output=True, timeout=600, check=False)
     assert (folder / "results.tar").stat().st_size, done.stdout.decode(errors="replace")
@@ -61,11 +63,14 @@ def check_other_events(results):
     assert stacks_of("on_cpu0").share(lambda stack: stack[-1] == "on_cpu0_loop") == 1
 
 
-@pytest.mark.parametrize("version", ["6.1", "6.12"])
-def test_a_whole_machine(version, tmp_path):
-    results = boot(version, tmp_path)
+@pytest.mark.parametrize(("version", "start_with"), [("6.1", "env"), ("6.12", "limited")])
+def test_a_whole_machine(version, start_with, tmp_path):
+    """As root with Debian's own settings, or with the least capabilities."""
+    results = boot(version, start_with, tmp_path)
     assert (results / "release").read_text().startswith(f"{version}.")
     assert (results / "status").read_text() == "0\n", (results / "log").read_text()
+    kept = int((results / "capabilities").read_text().split()[1], 16)
+    assert (kept >> CAP_BPF & 1, kept >> CAP_SYS_ADMIN & 1) == (0, start_with == "env")
     check_other_events(results)
     samples = stored(results / "store")
 

@@ -77,3 +77,18 @@ def test_memory_that_cannot_be_read_without_hanging(daemon, cgroup, store, tmp_p
         (cgroup / "cgroup.procs").write_text(str(process.pid))
         process.expect("ignored a request")
         assert_a_newcomer_is_profiled(daemon, cgroup, store)
+
+
+def test_a_huge_perf_map_that_keeps_changing(daemon, cgroup, store):
+    with hostile(None, "map") as process:
+        (cgroup / "cgroup.procs").write_text(str(process.pid))
+        wait_for(store, lambda each: each.labels["process"] == "hostile", "its own samples", 200)
+        assert_a_newcomer_is_profiled(daemon, cgroup, store)
+        assert daemon.metric("jprof_samples_lost_total") == 0
+
+
+def test_a_hanging_tmp(daemon, cgroup, store):
+    with hostile(None, "memory", "/tmp") as process:
+        (cgroup / "cgroup.procs").write_text(str(process.pid))
+        wait_for(store, lambda each: each.labels["process"] == "hostile", "its own samples", 20)
+        assert_a_newcomer_is_profiled(daemon, cgroup, store)

@@ -74,6 +74,43 @@ static __always_inline void *reserve(void *ring, __u64 fixed, __u64 length, __u6
 	return NULL;
 }
 
+/* Copies, one by one, up to @count of the pages that follow the one at @address. */
+static __always_inline void copy_pages(__u8 *bytes, __u8 *holes, __u64 address, __u64 length,
+				       __u64 count)
+{
+	__u64 skew = address % RECORD_PAGE_SIZE;
+
+#pragma clang loop unroll(disable)
+	for (__u64 page = 1; page <= count; page++) {
+		opaque(page);
+		__u64 offset = page * RECORD_PAGE_SIZE - skew;
+
+		if (offset >= length)
+			break;
+		holes[page] = bpf_probe_read_user(bytes + offset, RECORD_PAGE_SIZE,
+						  (void *)(address + offset));
+	}
+}
+
+#define GROUP_PAGES 16UL
+
+struct group_bytes {
+	__u8 bytes[(GROUP_PAGES + 1) * RECORD_PAGE_SIZE];
+};
+
+struct group_holes {
+	__u8 holes[GROUP_PAGES + 1];
+};
+
+/* Global, so that the verifier goes through this loop once, and not for each page of each class. */
+__noinline int copy_group(struct group_bytes *group, struct group_holes *holes, __u64 address,
+			  __u64 length)
+{
+	if (group && holes)
+		copy_pages(group->bytes, holes->holes, address, length, GROUP_PAGES);
+	return 0;
+}
+
 /* Copies user memory to the bytes after @memory, which reserve() gave @capacity. */
 static __always_inline void copy_memory(struct record_memory *memory, __u64 capacity, __u64 address,
 					__u64 length)
@@ -90,16 +127,22 @@ static __always_inline void copy_memory(struct record_memory *memory, __u64 capa
 		return;
 
 	/* One absent page fails the whole read: save the others. */
-	__u64 skew = address % RECORD_PAGE_SIZE;
-	memory->holes[0] = bpf_probe_read_user(bytes, RECORD_PAGE_SIZE - skew, (void *)address);
+	memory->holes[0] = bpf_probe_read_user(bytes, RECORD_PAGE_SIZE - address % RECORD_PAGE_SIZE,
+					       (void *)address);
+	opaque(capacity);
+	if (capacity < GROUP_PAGES * RECORD_PAGE_SIZE) {
+		copy_pages(bytes, memory->holes, address, memory->length,
+			   capacity / RECORD_PAGE_SIZE);
+		return;
+	}
 #pragma clang loop unroll(disable)
-	for (__u64 page = 1; page * RECORD_PAGE_SIZE <= capacity; page++) {
+	for (__u64 page = 0; page * RECORD_PAGE_SIZE < capacity; page += GROUP_PAGES) {
 		opaque(page);
-		__u64 offset = page * RECORD_PAGE_SIZE - skew;
+		__u64 offset = page * RECORD_PAGE_SIZE;
 
 		if (offset >= memory->length)
 			break;
-		memory->holes[page] = bpf_probe_read_user(bytes + offset, RECORD_PAGE_SIZE,
-							  (void *)(address + offset));
+		copy_group((void *)(bytes + offset), (void *)(memory->holes + page),
+			   address + offset, memory->length - offset);
 	}
 }

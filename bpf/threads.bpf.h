@@ -31,7 +31,7 @@ static __always_inline bool is_task_sampled(struct task_struct *task, __u32 pid)
 {
 	const struct process_config *config = bpf_map_lookup_elem(&processes, &pid);
 
-	if (!pid || (config && config->sampling != PROCESS_SAMPLED))
+	if (!pid || (config && config->sampling != PROCESS_SAMPLED) || !has_waits_to_watch(config))
 		return false;
 	if (scope == SCOPE_CGROUP)
 		return is_in_sampled_cgroup((__u64)BPF_CORE_READ(task, cgroups, dfl_cgrp));

@@ -56,6 +56,11 @@ static __always_inline bool can_wait(const struct task_struct *task)
 	return task->mm && !(task->flags & (PF_KTHREAD | PF_IO_WORKER | PF_EXITING));
 }
 
+static __always_inline bool has_waits_to_watch(const struct process_config *config)
+{
+	return !only_locks || (config && config->is_jvm);
+}
+
 /* Grows when a throttle ends. */
 static __always_inline __u64 throttled_total(struct cfs_rq *queue)
 {
@@ -120,7 +125,9 @@ static __always_inline struct thread_wait *leaving_wait(struct task_struct *task
 		return NULL;
 	}
 	struct thread_wait *wait = bpf_map_lookup_elem(&waits, &host_tid);
-	return wait || !is_sampled(&process) ? wait : start_watching(host_tid);
+	if (wait || !is_sampled(&process) || !has_waits_to_watch(process.config))
+		return wait;
+	return start_watching(host_tid);
 }
 
 static __always_inline void end_wait(struct thread_wait *wait, struct task_struct *task, __u64 now)

@@ -16,6 +16,7 @@ from harness import (
     need_root,
     parse_folded,
     profile,
+    profile_until,
     run_jprof,
     start,
     start_java,
@@ -62,6 +63,15 @@ def test_allocations_of_a_jvm_that_jprof_starts(any_jdk):
         stacks = jvm.result().stacks
     assert stacks.matching(r"Allocations.three;byte\[\]$")
     assert min(stacks.values()) >= 4 << 20
+
+
+def test_cpu_samples_in_the_trap_of_a_uprobe_are_whole(any_jdk):
+    with start_java(any_jdk, "Allocations", flags=["-XX:TLABSize=4k", "-XX:-ResizeTLAB"]) as jvm:
+        jvm.send("1000000")
+        options = ("-p", jvm.pid, "-d", 0.5, "-F", 1999, "-e", "cpu,alloc", "--probe-limit", 100)
+        stacks = profile_until(lambda seen: seen.matching("exc_int3").total() > 100, *options)
+    trapped = stacks.matching("exc_int3")
+    assert trapped.matching("MemAllocator.*;AllocTracer::").total() > 0.97 * trapped.total()
 
 
 @pytest.mark.sanitize

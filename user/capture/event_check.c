@@ -11,7 +11,7 @@
 int event_check_waits(struct error *finding)
 {
 	libbpf_print_fn_t printer = libbpf_set_print(NULL);
-	int id = libbpf_find_vmlinux_btf_id("sched_exit_tp", BPF_TRACE_RAW_TP);
+	int id = libbpf_find_vmlinux_btf_id(RESUME_TRACEPOINT, BPF_TRACE_RAW_TP);
 
 	libbpf_set_print(printer);
 	if (id > 0)

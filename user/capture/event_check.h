@@ -10,6 +10,8 @@ enum resume_hook {
 	RESUME_BY_KPROBE,
 };
 
+#define RESUME_TRACEPOINT "sched_exit_tp"
+
 /* For wall, offcpu and lock. Returns an enum resume_hook, or -errno. */
 int event_check_waits(struct error *finding);
 /* For alloc and functions. Returns the perf type of uprobes, or -errno. */

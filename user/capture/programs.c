@@ -52,11 +52,19 @@ static void choose_counted(struct jprof_bpf *bpf, const struct events *events)
 	bpf_map__set_autocreate(bpf->maps.probe_hits, events_use_probes(events));
 }
 
+/* Asking through the object spares reading the kernel's BTF twice. */
+static int choose_resume_hook(struct jprof_bpf *bpf, struct error *err)
+{
+	return bpf_program__set_attach_target(bpf->progs.on_resume, 0, RESUME_TRACEPOINT) == 0
+		       ? RESUME_BY_TRACEPOINT
+		       : event_check_waits(err);
+}
+
 static int choose_waits(struct jprof_bpf *bpf, const struct capture_options *options,
 			const struct events *events, struct error *err)
 {
 	bool waits = events_use_waits(events), lists = waits || options->list_threads;
-	int hook = waits ? event_check_waits(err) : RESUME_BY_NOTHING;
+	int hook = waits ? choose_resume_hook(bpf, err) : RESUME_BY_NOTHING;
 
 	if (hook < 0)
 		return hook;

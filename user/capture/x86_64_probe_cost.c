@@ -21,15 +21,6 @@ __asm__(".pushsection .text\n"
 	"	ret; .cfi_endproc\n"
 	".popsection");
 
-bool probe_needs_step(const uint8_t code[static PROBED_CODE_SIZE])
-{
-	const uint8_t rex_b = 0x41, push = 0x50, nop = 0x90, call = 0xe8, jump = 0xe9, hop = 0xeb;
-	uint8_t opcode = code[code[0] == rex_b];
-
-	return (opcode & ~7) != push && code[0] != nop && code[0] != call && code[0] != jump &&
-	       code[0] != hop;
-}
-
 static int probe_own_code(const struct capture *capture, uint64_t address)
 {
 	cleanup(process_freep) struct process *self = NULL;

@@ -197,7 +197,8 @@ static bool try_sample(struct collector *collector, struct tracked *tracked,
 		return false;
 	const struct owner owner = { tracked, thread_of(collector, tracked, sample) };
 
-	if (thread_state_follow_name(owner.thread, tracked->subject->jvm, sample))
+	if (thread_state_follow_name(owner.thread, tracked->subject->jvm, &tracked->thread_types,
+				     sample))
 		memset(owner.thread->labels, 0, sizeof(owner.thread->labels));
 	return sample->event == SOURCE_WAIT ? try_wait(collector, &owner, sample, span, finally)
 					    : try_moment(collector, &owner, sample, finally);
@@ -254,7 +255,16 @@ void collector_add(struct collector *collector, const struct sample *sample)
 {
 	struct tracked *tracked = tracker_for_sample(collector->tracker, sample);
 	struct waiting_sample waiting = { .tracked = tracked };
+	struct sample rewound;
 
+	vec_for_each(breakpoint, &tracked->breakpoints) {
+		if (!sample->kernel_depth || !breakpoint_has_skipped(breakpoint, sample))
+			continue;
+		rewound = *sample;
+		rewound.registers.value[REGISTER_PC] = breakpoint->address;
+		sample = &rewound;
+		break;
+	}
 	if (sample->event == SOURCE_WAIT &&
 	    collector_continue_wait(collector, sample->pid, sample->tid, &sample->detail.wait)) {
 		collector->settled++;

@@ -15,6 +15,8 @@
 #define CHECKS_BEFORE_REMOVAL 2
 /* Fewer hits in one check are harmless at any cost, which is then not worth measuring. */
 #define HARMLESS_HITS 500
+/* A process could otherwise map new copies of a library without end. */
+#define MAX_PROBES_OF_A_PROCESS 64
 #define ASSUMED_COST_NS NS_PER_US
 
 struct probe {
@@ -22,7 +24,7 @@ struct probe {
 	uint64_t device, inode, offset;
 	int link; /* -1 once it is removed, or if it was refused */
 	uint32_t slot;
-	bool needs_step;
+	uint8_t code[PROBED_CODE_SIZE];
 	uint64_t hits; /* at the last check */
 };
 
@@ -146,13 +148,11 @@ static int open_probe(struct probes *probes, const struct process *process,
 	cleanup(mapped_file_clear) struct mapped_file file =
 		process_mapped_file(process, site->mapping);
 	cleanup(closep) int fd = free_slot ? mapped_file_open(&file) : -ENOSPC;
-	uint8_t code[PROBED_CODE_SIZE];
 
 	if (fd < 0)
 		return fd;
-	if (pread(fd, code, sizeof(code), (off_t)site->offset) != sizeof(code))
+	if (pread(fd, probe->code, PROBED_CODE_SIZE, (off_t)site->offset) != PROBED_CODE_SIZE)
 		return -EIO;
-	probe->needs_step = probe_needs_step(code);
 	probe->slot = free_slot - probes->slot_in_use;
 	probe->hits = capture_probe_hits(probes->tracker->capture, probe->slot);
 	const struct probe_request request = { probe->event, probe->slot, process_pid(process), fd,
@@ -166,7 +166,23 @@ static int open_probe(struct probes *probes, const struct process *process,
 	return 0;
 }
 
-static int attach(struct probes *probes, const struct tracked *tracked, size_t event,
+static int note_breakpoint(struct tracked *tracked, const struct probe_site *site,
+			   const struct probe *probe)
+{
+	struct breakpoint added = { .address = site->mapping->start + site->offset -
+					       site->mapping->offset };
+
+	vec_for_each(known, &tracked->breakpoints) {
+		if (known->address == added.address)
+			return 0;
+	}
+	memcpy(added.code, probe->code, sizeof(added.code));
+	if (probe->link >= 0 && tracked->breakpoints.count < MAX_PROBES_OF_A_PROCESS)
+		vec_push(&tracked->breakpoints, added);
+	return 0;
+}
+
+static int attach(struct probes *probes, struct tracked *tracked, size_t event,
 		  const struct probe_site *site, struct error *err)
 {
 	struct probed *process = probed_of(probes, (pid_t)tracked->pid);
@@ -176,15 +192,15 @@ static int attach(struct probes *probes, const struct tracked *tracked, size_t e
 	vec_for_each(probe, &process->probes) {
 		if (probe->event == event && probe->device == added.device &&
 		    probe->inode == added.inode && probe->offset == added.offset)
-			return 0;
+			return note_breakpoint(tracked, site, probe);
 	}
-	if (process->given_up)
+	if (process->given_up || process->probes.count == MAX_PROBES_OF_A_PROCESS)
 		return 0;
 	int rc = open_probe(probes, tracked->subject->process, site, &added);
 
 	vec_push(&process->probes, added);
 	if (rc == 0 || (kill(process->pid, 0) < 0 && errno == ESRCH))
-		return 0;
+		return note_breakpoint(tracked, site, &added);
 	/* -ENOENT and -EAGAIN mean other things to our caller. */
 	error_set(err, rc, "cannot put a uprobe for %s in process %d: %m; %s",
 		  probes->options->events.items[event].name, process->pid,
@@ -194,7 +210,7 @@ static int attach(struct probes *probes, const struct tracked *tracked, size_t e
 	return -EIO;
 }
 
-static int attach_event(struct probes *probes, const struct tracked *tracked, size_t event,
+static int attach_event(struct probes *probes, struct tracked *tracked, size_t event,
 			struct error *err)
 {
 	struct probe_sites sites;
@@ -308,7 +324,8 @@ static void check_cost(struct probes *probes, struct probed *process, uint64_t e
 		if (probe->hits - before < HARMLESS_HITS)
 			continue;
 		hits += probe->hits - before;
-		cost += (probe->hits - before) * cost_of_a_hit(probes, probe->needs_step);
+		cost += (probe->hits - before) *
+			cost_of_a_hit(probes, breakpoint_needs_step(probe->code));
 	}
 	process->cpu_ns = cpu_time_of(process->pid);
 	/* To an idle process, a little of one core is no loss. */

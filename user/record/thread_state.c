@@ -16,8 +16,24 @@ void thread_state_free(void *pointer)
 	free(state);
 }
 
+static bool is_java_thread(const struct jvm *jvm, struct java_thread_types *types, uint64_t thread,
+			   uint64_t thread_pointer)
+{
+	uint64_t vtable = thread ? jvm_pointer(jvm, thread, 0) : 0;
+
+	for (size_t i = 0; i < types->count; i++) {
+		if (types->vtables[i] == vtable)
+			return threads_is_alive(jvm, thread, thread_pointer);
+	}
+	if (!threads_is_java_thread(jvm, thread, thread_pointer))
+		return false;
+	if (vtable && types->count < ARRAY_SIZE(types->vtables))
+		types->vtables[types->count++] = vtable;
+	return true;
+}
+
 bool thread_state_follow_name(struct thread_state *state, const struct jvm *jvm,
-			      const struct sample *sample)
+			      struct java_thread_types *types, const struct sample *sample)
 {
 	bool renamed = !state->name || strncmp(state->comm, sample->comm, sizeof(state->comm)) != 0;
 	bool moved = state->java_thread != sample->jvm.thread && sample->jvm.thread;
@@ -26,7 +42,7 @@ bool thread_state_follow_name(struct thread_state *state, const struct jvm *jvm,
 	if (jvm && jvm->learnt && (moved || (renamed && !state->is_java_thread))) {
 		state->java_thread = sample->jvm.thread;
 		state->is_java_thread =
-			threads_is_java_thread(jvm, state->java_thread, sample->thread_pointer);
+			is_java_thread(jvm, types, state->java_thread, sample->thread_pointer);
 	}
 	if (!renamed && (!state->is_java_thread ||
 			 (!moved && sample->time - state->name_read < NAME_LIFETIME_NS)))

@@ -47,11 +47,18 @@ struct thread_state {
 	bool is_java_thread;
 };
 
+/* The vtables that a JVM's listed threads have had: to search its list for each would be quadratic.
+ */
+struct java_thread_types {
+	uint64_t vtables[16];
+	size_t count;
+};
+
 void thread_state_free(void *pointer);
 
 /* Keeps @state->name up to date, and tells whether it has changed. @jvm may be NULL. */
 bool thread_state_follow_name(struct thread_state *state, const struct jvm *jvm,
-			      const struct sample *sample);
+			      struct java_thread_types *types, const struct sample *sample);
 
 /* The stack of @frames, leaf first. Its outer part is seldom new, and costs no lookup then. */
 stack_id thread_state_intern_stack(struct thread_state *state, struct profile *profile,

@@ -3,9 +3,11 @@
 
 #include "base/table.h"
 #include "capture/capture.h"
+#include "capture/x86_64_breakpoint.h"
 #include "record/class_frames.h"
 #include "record/recorder.h"
 #include "record/subject.h"
+#include "record/thread_state.h"
 
 struct tracked {
 	struct subject *subject;
@@ -18,13 +20,14 @@ struct tracked {
 	bool in_exec; /* made by an exec that has not ended yet */
 	VEC(struct label) labels; /* empty until it is described */
 	struct jvm_probe probe; /* as BPF has it */
-	uint64_t
-		probed_mappings; /* tells whether they have changed since we looked for functions */
+	VEC(struct breakpoint) breakpoints; /* of its uprobes */
+	uint64_t probed_mappings; /* moves if they change after we have looked for functions */
 
 	/* The collector's. */
 	uint64_t misses; /* as the walker last counted them */
 	struct table threads; /* by tid */
 	struct class_frames classes;
+	struct java_thread_types thread_types;
 };
 
 struct tracker {

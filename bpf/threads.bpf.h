@@ -93,8 +93,10 @@ int list_thread(struct bpf_iter__task *context)
 	const struct pt_regs *registers = (const struct pt_regs *)bpf_task_pt_regs(task);
 	__u32 flags = 0;
 
-	record->switches = task->nvcsw + task->nivcsw;
+	/* In this order, a thread that runs between two listings shows in one or the other. */
 	record->on_cpu = is_on_cpu(task);
+	asm volatile("" ::: "memory");
+	record->switches = task->nvcsw + task->nivcsw;
 	record->state = task->__state;
 	record->tid = thread_id(task);
 	record->host_tid = task->pid;

@@ -4,6 +4,8 @@ A test that takes `jdk` runs once for each installed JDK; `@pytest.mark.jdks(17,
 `@pytest.mark.jdks(since=21)` narrows that. One that takes `any_jdk` runs once.
 """
 
+import shutil
+
 import pytest
 
 from harness import all_jdks, default_jdk, find_jdk
@@ -28,3 +30,10 @@ def jdk(request):
 @pytest.fixture
 def any_jdk():
     return default_jdk()
+
+
+@pytest.fixture
+def scratch(tmp_path):
+    """pytest keeps its folders for a while, and cores are big."""
+    yield tmp_path
+    shutil.rmtree(tmp_path)

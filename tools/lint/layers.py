@@ -16,6 +16,7 @@ LAYERS = [
     "codemap",
     "unwind",
     "record",
+    "dump",
     "fleet",
     "cli",
 ]

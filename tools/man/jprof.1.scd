@@ -128,6 +128,13 @@ Folded stacks for another tool:
 sudo jprof -p shop.jar -d 30 | flamegraph.pl > cpu.svg
 ```
 
+Every thread of a JVM that hangs, and of one that has crashed:
+
+```
+sudo jprof stack -p 4242 --group
+jprof stack --core core.4242
+```
+
 # SEE ALSO
 
 *perf-record*(1), *jcmd*(1)

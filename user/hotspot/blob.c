@@ -100,6 +100,7 @@ static void parse_nmethod(const struct header *header, struct blob *blob)
 		place(header, layout->nmethod_deopt_mh_begin, layout->nmethod_deopt_mh_offset);
 	blob->original_pc_offset = int_field(header, layout->nmethod_original_pc);
 	blob->oop_maps = pointer_field(header, layout->blob_oop_maps);
+	blob->oops = offset_place(header, layout->nmethod_oops) ?: blob->code.end;
 	parse_debug_data(header, blob);
 }
 

@@ -23,6 +23,7 @@ struct blob {
 	uint64_t stubs, exception_handler, deopt_handler, deopt_mh_handler;
 	int32_t original_pc_offset; /* from SP, in a frame that returns to a deopt handler */
 	uint64_t oop_maps;
+	uint64_t oops; /* the objects that its code refers to */
 	struct address_range pcs, scopes, metadata;
 };
 

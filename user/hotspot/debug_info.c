@@ -4,6 +4,21 @@
 
 #define MAX_TABLE_SIZE (4 * MIB)
 
+#define MAX_SCOPES 1024
+
+enum scope_value {
+	VALUE_LOCATION = 0,
+	VALUE_CONSTANT_OBJECT = 2,
+	VALUE_REMOVED_OBJECT = 6
+};
+
+/* The bits of a Location. */
+#define LOCATION_TYPE 15
+#define LOCATION_OOP 2 /* the number for a narrow one differs between JDKs */
+#define LOCATION_IN_REGISTER 16
+#define LOCATION_SLOT_SHIFT 5
+#define LOCATION_SLOT_SIZE 4
+
 struct record {
 	uint32_t pc_offset, scope_offset;
 };
@@ -129,6 +144,65 @@ size_t debug_info_scopes(const struct jvm *jvm, const struct debug_info *info, s
 		out[count].method = copied_field(info->metadata, info->metadata_size, slot * 8, 8);
 		if (scope.failed || !out[count].method)
 			return 0;
+	}
+	return count;
+}
+
+static struct monitor_place place_of(uint32_t type, uint32_t value, uint32_t scope)
+{
+	uint32_t offset = (value >> LOCATION_SLOT_SHIFT) * LOCATION_SLOT_SIZE;
+	bool is_narrow = (value & LOCATION_TYPE) != LOCATION_OOP;
+
+	if (type == VALUE_CONSTANT_OBJECT)
+		return (struct monitor_place){ PLACE_CONSTANT, value - 1, scope, false };
+	if (value & LOCATION_IN_REGISTER)
+		return (struct monitor_place){ PLACE_REGISTER, offset / sizeof(uint64_t), scope,
+					       is_narrow };
+	return (struct monitor_place){ PLACE_STACK, offset, scope, is_narrow };
+}
+
+/* The list has the outermost first. */
+static size_t read_monitors(const struct jvm *jvm, struct reader *list, uint32_t scope,
+			    struct monitor_place *out, size_t max)
+{
+	uint32_t listed = jvm_read_number(jvm, list);
+	size_t count = 0;
+
+	for (size_t i = 0; i < MIN(listed, max); i++) {
+		jvm_read_number(jvm, list); /* the place of the lock's own word */
+		uint32_t type = jvm_read_number(jvm, list), value = jvm_read_number(jvm, list);
+		bool removed = reader_unsigned(list, 1);
+
+		if (list->failed || (type != VALUE_LOCATION && type != VALUE_CONSTANT_OBJECT &&
+				     type != VALUE_REMOVED_OBJECT))
+			break;
+		if (removed || type == VALUE_REMOVED_OBJECT)
+			continue;
+		memmove(out + 1, out, count++ * sizeof(*out));
+		*out = place_of(type, value, scope);
+	}
+	return count;
+}
+
+size_t debug_info_monitors(const struct jvm *jvm, const struct debug_info *info, size_t record,
+			   struct monitor_place *out, size_t max)
+{
+	uint32_t offset = record < info->record_count ? info->records[record].scope_offset : 0;
+	size_t count = 0;
+
+	for (uint32_t index = 0; offset && index < MAX_SCOPES; index++) {
+		struct reader scope = reader_at(info->scopes, info->scopes_size, offset);
+
+		offset = jvm_read_number(jvm, &scope);
+		/* Its method, bytecode, locals and operands. */
+		for (int skipped = 0; skipped < 4; skipped++)
+			jvm_read_number(jvm, &scope);
+		struct reader list =
+			reader_at(info->scopes, info->scopes_size, jvm_read_number(jvm, &scope));
+		if (scope.failed)
+			break;
+		if (list.offset)
+			count += read_monitors(jvm, &list, index, out + count, max - count);
 	}
 	return count;
 }

@@ -28,3 +28,19 @@ size_t debug_info_search(const struct debug_info *info, uint64_t address);
 /* Decodes a record's chain, innermost first. Returns its length: 0 if it is corrupt or too long. */
 size_t debug_info_scopes(const struct jvm *jvm, const struct debug_info *info, size_t record,
 			 struct scope_step *out, size_t max);
+
+/* Where compiled code keeps an object that it has locked. */
+struct monitor_place {
+	enum {
+		PLACE_STACK, /* @where is in bytes from SP */
+		PLACE_REGISTER, /* @where is the CPU's own number for it */
+		PLACE_CONSTANT, /* @where is an index in the nmethod's objects */
+	} kind;
+	uint32_t where;
+	uint32_t scope; /* an index in the record's chain */
+	bool is_narrow;
+};
+
+/* The monitors held at a record, innermost first, without those that the compiler has removed. */
+size_t debug_info_monitors(const struct jvm *jvm, const struct debug_info *info, size_t record,
+			   struct monitor_place *out, size_t max);

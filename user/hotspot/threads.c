@@ -29,7 +29,7 @@ size_t threads_list(const struct jvm *jvm, uint64_t *out, size_t max)
 }
 
 /* On x86-64 a pthread_t is the thread pointer. */
-static uint64_t pthread_of(const struct jvm *jvm, uint64_t thread)
+uint64_t threads_pointer_of(const struct jvm *jvm, uint64_t thread)
 {
 	uint64_t os_thread = jvm_pointer(jvm, thread, jvm->layout.thread_os);
 
@@ -40,7 +40,8 @@ static uint64_t pthread_of(const struct jvm *jvm, uint64_t thread)
 static size_t slot_of(const struct jvm *jvm, uint64_t thread)
 {
 	uint64_t block[CONTROL_BLOCK_WORDS];
-	size_t size = memory_read_some(jvm->memory, pthread_of(jvm, thread), block, sizeof(block));
+	size_t size = memory_read_some(jvm->memory, threads_pointer_of(jvm, thread), block,
+				       sizeof(block));
 
 	for (size_t word = 1; word < size / sizeof(*block); word++) {
 		if (block[word] == thread)
@@ -71,7 +72,7 @@ bool threads_find_slot(struct jvm *jvm)
 
 bool threads_is_alive(const struct jvm *jvm, uint64_t thread, uint64_t thread_pointer)
 {
-	return thread && pthread_of(jvm, thread) == thread_pointer;
+	return thread && threads_pointer_of(jvm, thread) == thread_pointer;
 }
 
 bool threads_is_java_thread(const struct jvm *jvm, uint64_t thread, uint64_t thread_pointer)

@@ -6,6 +6,7 @@
 #include "base/table.h"
 #include "native/describe.h"
 #include "native/files.h"
+#include "native/loaded_image.h"
 
 /* A site takes about 120 bytes. Past the total, a process keeps only its share. */
 #define MAX_SITES 65536
@@ -221,6 +222,22 @@ static bool is_another_build(const struct native_space *space, const struct mapp
 	       memcmp(in_memory, id->bytes, id->size);
 }
 
+/* A core may hold all that was loaded of a file which we do not have. */
+static struct object *rebuild_from_core(struct native_space *space, struct binding *binding)
+{
+	struct object *object = NULL;
+	size_t size;
+	void *image =
+		loaded_image_read(process_memory(space->process), binding->mapping.header, &size);
+
+	if (!image)
+		return NULL;
+	if (binding->use)
+		file_use_end(binding->use);
+	binding->use = native_files_use_image(space->files, image, size);
+	return file_use_ready(binding->use, &object) ? object : NULL;
+}
+
 /* Returns false while the file is loading. Else *@out is its object, or NULL. */
 static bool find_object(struct native_space *space, const struct mapping *mapping,
 			struct object **out)
@@ -235,13 +252,15 @@ static bool find_object(struct native_space *space, const struct mapping *mappin
 	if (binding->checked)
 		return true;
 	binding->checked = true;
-	space->file_memory += object_memory(*out);
 	if (*out && is_another_build(space, mapping, *out)) {
 		log_warning("%s is not the build that the process ran, and is not used",
 			    mapping->path);
 		file_use_end(take(binding->use));
 		*out = NULL;
 	}
+	if (!*out && mapping->header)
+		*out = rebuild_from_core(space, binding);
+	space->file_memory += object_memory(*out);
 	return true;
 }
 

@@ -69,7 +69,8 @@ static int open_by_path(const struct mapped_file *file, const struct root *root,
 int mapped_file_open(const struct mapped_file *file)
 {
 	if (!file->pid)
-		return root_open_file(file->root, file->mapping.path);
+		return file->mapping.deleted ? -ESTALE
+					     : root_open_file(file->root, file->mapping.path);
 
 	int fd = open_through_proc(file->pid, &file->mapping);
 

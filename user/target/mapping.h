@@ -9,5 +9,6 @@ struct mapping {
 	uint64_t device,
 		inode; /* as makedev() and stat() give them; inode 0: no file, or unknown */
 	const char *path; /* as the process sees it; "[vdso]"; "" if anonymous */
+	uint64_t header; /* in a core: the address of the file's first page; else 0 */
 	bool deleted; /* @path named this file once, but no longer does */
 };

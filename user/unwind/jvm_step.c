@@ -235,7 +235,7 @@ enum step jvm_step(struct jvm_stepper *stepper, struct walk *walk)
 	int rc = find_site(stepper, walk, &site);
 	enum step result = rc < 0 ? jvm_stop(stepper, walk, rc) : step_site(stepper, walk, site);
 
-	if (result == STEP_CALLER && walk->at_return && !walk->sample->stopped &&
+	if (result == STEP_CALLER && walk->at_return && !walk->sample->stopped && !walk->physical &&
 	    stepper->innermost_count == ARRAY_SIZE(stepper->innermost))
 		step_compiled_callers(stepper, walk);
 	return result;

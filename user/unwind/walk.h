@@ -29,7 +29,20 @@ const char *walk_end_name(enum walk_end end);
 /* The frame that stands for those which are missing. */
 frame_id walk_end_frame(struct frames *frames, enum walk_end end);
 
+/* One frame on the machine's stack, which may stand for several methods or for none. */
+struct physical_frame {
+	uint64_t pc, sp, fp; /* @fp is 0 if it is not known */
+	size_t first; /* the index in walk->frames of what it added */
+	bool at_return;
+};
+
+typedef VEC(struct physical_frame) physical_frame_list;
+
 struct walk {
+	/* The caller may set these two. */
+	physical_frame_list *physical; /* gets each frame that the walk reaches */
+	bool starts_at_return; /* the sample's registers are those of a frame that is in a call */
+
 	const struct sample *sample;
 	struct registers registers; /* of the frame to step next; PC and SP are always known */
 	bool at_return; /* its PC is a return address, not an interrupted instruction */
@@ -54,6 +67,13 @@ static inline uint64_t walk_pc(const struct walk *walk)
 static inline uint64_t walk_sp(const struct walk *walk)
 {
 	return walk->registers.value[REGISTER_SP];
+}
+
+static inline uint64_t walk_fp(const struct walk *walk)
+{
+	return walk->registers.known & REGISTER_BIT(REGISTER_FP)
+		       ? walk->registers.value[REGISTER_FP]
+		       : 0;
 }
 
 static inline enum step walk_stop(struct walk *walk, enum walk_end end)

@@ -63,6 +63,9 @@ static enum step step(struct walker *walker, struct walk *walk)
 static enum step step_to_the_end(struct walker *walker, struct walk *walk)
 {
 	for (size_t steps = 0; steps < MAX_FRAMES && walk->frames.count < MAX_FRAMES; steps++) {
+		if (walk->physical)
+			vec_push(walk->physical, { walk_pc(walk), walk_sp(walk), walk_fp(walk),
+						   walk->frames.count, walk->at_return });
 		enum step result = step(walker, walk);
 
 		if (result != STEP_CALLER)
@@ -89,7 +92,8 @@ bool walker_walk(struct walker *walker, const struct sample *sample, struct walk
 
 	walk->sample = sample;
 	walk->registers = sample->registers;
-	walk->at_return = walk->approximate = false;
+	walk->at_return = walk->starts_at_return;
+	walk->approximate = false;
 	walk->end = walk->gap = WALK_COMPLETE;
 	if (sample->flags & RECORD_NO_USER_MODE)
 		return true;

@@ -22,6 +22,13 @@ enum interpreter_slot {
 	SLOT_BYTECODE_WITHOUT_MIRROR = -56, /* JDK 8 */
 };
 
+/* The slot under the bytecode's points to the last of the monitors, which lie under it in turn. */
+#define MONITORS_UNDER_BYTECODE 8
+#define MONITOR_SIZE 16
+#define MONITOR_OBJECT 8
+/* The only register that compiled code keeps across a call, as its debug data numbers it. */
+#define MACHINE_NUMBER_OF_FP 5
+
 /* What lies under the SP that a frame's caller has. */
 #define LINK_RETURN_ADDRESS (-8)
 #define LINK_FP (-16)

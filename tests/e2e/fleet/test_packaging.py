@@ -31,6 +31,8 @@ def test_install_and_uninstall(tmp_path):
     make("install", *options)
     assert files_under(root / "opt/x") >= {
         "bin/jprof",
+        "lib/jprof/jprof-gdb.py",
+        "lib/jprof/libjprof-gdb.so",
         "lib/jprof/libjprof-perfmap.so",
         "lib/systemd/system/jprof.service",
         "share/man/man1/jprof.1",

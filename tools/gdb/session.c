@@ -1,0 +1,313 @@
+#include "session.h"
+
+#include "base/table.h"
+#include "capture/sleeper.h"
+#include "codemap/live.h"
+#include "hotspot/chunks.h"
+#include "hotspot/threads.h"
+#include "profile/view.h"
+#include "target/memory_cache.h"
+#include "unwind/walker.h"
+#include "unwind/x86_64_jvm_rules.h"
+#include "x86_64_registers.h"
+
+#define INTERFACE_VERSION 1
+#define CACHED_PAGES 4096
+#define MAX_THREADS 65536
+
+struct symbol {
+	char *name;
+	uint64_t address;
+};
+
+struct known_frame {
+	uint64_t pc, sp;
+	struct session_frame frame;
+};
+
+struct session {
+	debugger_read *read;
+	debugger_symbol *find; /* only while it is opened */
+	VEC(struct symbol) symbols;
+	struct memory direct;
+	struct native_substitute no_native_code;
+	struct site unmapped;
+	struct native_space *space;
+	struct jvm *jvm; /* NULL until it has started */
+	struct stubs *stubs;
+	struct error problem;
+	bool is_unsupported;
+	uint64_t last_thread;
+
+	/* What follows holds only until the JVM runs. */
+	struct memory *memory;
+	bool tried_jvm;
+	struct frames *frames;
+	struct codemap *map;
+	struct methods *methods;
+	struct walker *walker;
+	struct walk walk; /* the frames of every walk, one after another */
+	struct table known; /* by SP and PC */
+
+	struct session_method method;
+	char name[FRAME_NAME_SIZE];
+};
+
+int jprof_gdb_version(void)
+{
+	return INTERFACE_VERSION;
+}
+
+const char *jprof_gdb_registers(void)
+{
+	return GDB_CALLER_REGISTERS " " GDB_REGISTERS;
+}
+
+static size_t read_direct(struct memory *memory, uint64_t address, void *out, size_t size)
+{
+	return container_of(memory, struct session, direct)->read(address, out, size) ? size : 0;
+}
+
+static uint64_t find_symbol(void *context, const char *name)
+{
+	struct session *session = context;
+
+	vec_for_each(symbol, &session->symbols) {
+		if (strcmp(symbol->name, name) == 0)
+			return symbol->address;
+	}
+	if (!session->find)
+		return 0;
+	uint64_t address = session->find(name);
+
+	vec_push(&session->symbols, { xstrdup(name), address });
+	return address;
+}
+
+static struct site *unmapped_site(struct native_substitute *native,
+				  uint64_t pc __attribute__((unused)),
+				  bool at_return __attribute__((unused)))
+{
+	return &container_of(native, struct session, no_native_code)->unmapped;
+}
+
+static bool is_never_code(const struct native_substitute *native __attribute__((unused)),
+			  uint64_t address __attribute__((unused)))
+{
+	return false;
+}
+
+/* The readers ask for all their symbols even if the JVM has not started. */
+static void look_up_symbols(struct session *session, debugger_symbol *find)
+{
+	struct jvm unstarted = { .symbols = { find_symbol, session } };
+
+	session->find = find;
+	layout_read(session->memory, &unstarted.symbols, &unstarted.layout, &session->problem);
+	stubs_free(stubs_new(&unstarted));
+	session->find = NULL;
+}
+
+struct session *jprof_gdb_open(debugger_read *read, debugger_symbol *find)
+{
+	struct session *session = xnew(struct session);
+
+	session->read = read;
+	session->direct.read = read_direct;
+	session->no_native_code =
+		(struct native_substitute){ unmapped_site, is_never_code, &session->direct };
+	session->unmapped.flags = SITE_UNMAPPED;
+	session->space = native_space_substitute(&session->no_native_code);
+	jprof_gdb_forget(session);
+	look_up_symbols(session, find);
+	return session;
+}
+
+void jprof_gdb_forget(struct session *session)
+{
+	walker_free(take(session->walker));
+	codemap_free(take(session->map));
+	methods_free(take(session->methods));
+	frames_free(take(session->frames));
+	session->walk.frames.count = 0;
+	table_clear(&session->known, free);
+	session->tried_jvm = false;
+	memory_free(session->memory);
+	session->memory = memory_cache_new(&session->direct, RECORD_PAGE_SIZE, CACHED_PAGES);
+	if (session->jvm)
+		session->jvm->memory = session->memory;
+}
+
+void jprof_gdb_close(struct session *session)
+{
+	jprof_gdb_forget(session);
+	memory_free(session->memory);
+	vec_free(&session->walk.frames);
+	stubs_free(session->stubs);
+	jvm_free(session->jvm);
+	native_space_free(session->space);
+	vec_for_each(symbol, &session->symbols)
+		free(symbol->name);
+	vec_free(&session->symbols);
+	free(session);
+}
+
+static void open_jvm(struct session *session)
+{
+	const struct jvm_symbols symbols = { find_symbol, session };
+	struct layout layout;
+	uint64_t interpreter;
+	int rc = layout_read(session->memory, &symbols, &layout, &session->problem);
+
+	if (rc == 0)
+		rc = jvm_open_layout(session->memory, &symbols, &layout, &session->jvm,
+				     &session->problem);
+	/* Tables that are still being initialised look like ones that lack fields. */
+	session->is_unsupported =
+		rc == -ENOTSUP && layout_has(layout.interpreter_code) &&
+		memory_read_word(session->memory, layout.interpreter_code, &interpreter) &&
+		interpreter;
+	if (rc < 0)
+		return;
+	session->jvm->frozen = true;
+	session->stubs = stubs_new(session->jvm);
+}
+
+bool jprof_gdb_is_generated(struct session *session, uint64_t pc)
+{
+	if (!session->jvm && !session->tried_jvm && !session->is_unsupported)
+		open_jvm(session);
+	session->tried_jvm = true;
+	return session->jvm && jvm_code_heap(session->jvm, pc);
+}
+
+const char *jprof_gdb_problem(const struct session *session)
+{
+	return session->is_unsupported ? session->problem.message : NULL;
+}
+
+static void open_walker(struct session *session)
+{
+	struct jvm *jvm = session->jvm;
+
+	if (!jvm->learnt)
+		jvm_learn(jvm);
+	session->frames = frames_new();
+	session->map = codemap_new(jvm);
+	session->methods = methods_new(jvm, session->frames);
+	session->walker = walker_new(session->space, session->frames);
+	codemap_add_source(session->map,
+			   live_source_new(jvm, session->methods, session->stubs, session->frames));
+	walker_use_codemap(session->walker, session->map, jvm, session->methods, session->stubs);
+}
+
+static bool has_stack_at(const struct jvm *jvm, uint64_t thread, uint64_t sp)
+{
+	return jvm_pointer(jvm, thread, jvm->layout.thread_stack_base) - sp - 1 <
+	       jvm_pointer(jvm, thread, jvm->layout.thread_stack_size);
+}
+
+/* `thread apply all` goes through the threads in order, so search outwards from the last one. */
+static uint64_t find_thread(struct session *session, uint64_t sp)
+{
+	cleanup(freep) uint64_t *threads = xmalloc(MAX_THREADS * sizeof(*threads));
+	size_t count = threads_list(session->jvm, threads, MAX_THREADS), start = 0;
+
+	while (start < count && threads[start] != session->last_thread)
+		start++;
+	for (size_t i = 0; i < count; i++) {
+		uint64_t thread = threads[(start + (i % 2 ? count - (i + 1) / 2 : i / 2)) % count];
+
+		if (has_stack_at(session->jvm, thread, sp))
+			return session->last_thread = thread;
+	}
+	return 0;
+}
+
+static void read_thread_state(struct session *session, struct sample *sample, bool at_return)
+{
+	uint64_t sp = sample->registers.value[REGISTER_SP];
+	struct record_jvm *state = &sample->jvm;
+
+	sample->thread_pointer = threads_pointer_of(session->jvm, find_thread(session, sp));
+	sleeper_read_jvm(state, session->memory, &session->jvm->probe, sample->thread_pointer);
+	/* These tell of the thread's innermost Java frames, and we may be beneath a call from C. */
+	if (at_return && state->anchor_sp < sp)
+		state->anchor_sp = state->anchor_pc = state->anchor_fp = state->deoptimizing = 0;
+}
+
+static uint64_t key_of(uint64_t pc, uint64_t sp)
+{
+	return (pc << 32 ^ sp) | 1;
+}
+
+static void remember(struct session *session, const physical_frame_list *physical)
+{
+	vec_for_each(frame, physical) {
+		bool is_last = frame == &physical->items[physical->count - 1];
+		struct known_frame known = { frame->pc, frame->sp, { .first = frame->first } };
+
+		if (!jvm_code_heap(session->jvm, frame->pc))
+			return;
+		known.frame.count =
+			(is_last ? session->walk.frames.count : frame[1].first) - frame->first;
+		if (known.frame.count > session->walk.frames.count)
+			known.frame.count = 0; /* a freeze had copied it already */
+		if (!is_last)
+			memcpy(known.frame.caller,
+			       (uint64_t[]){ frame[1].pc, frame[1].sp, frame[1].fp },
+			       sizeof(known.frame.caller));
+
+		struct table_slot *slot =
+			table_insert(&session->known, key_of(frame->pc, frame->sp));
+		free(slot->pointer);
+		slot->pointer = xmemdup(&known, sizeof(known));
+	}
+}
+
+void jprof_gdb_walk(struct session *session, const uint64_t *values, uint32_t known,
+		    bool is_innermost)
+{
+	struct sample sample = { .registers.known = known, .stopped = session->memory };
+	physical_frame_list physical = { 0 };
+	struct chunks chunks = { 0 };
+	uint64_t pushed;
+
+	if (!session->walker)
+		open_walker(session);
+	memcpy(sample.registers.value, values, sizeof(sample.registers.value));
+	/* Under a signal handler, or a call that GDB made, no return address was pushed. */
+	session->walk.starts_at_return =
+		!is_innermost &&
+		sample_read(&sample, values[REGISTER_SP] + LINK_RETURN_ADDRESS, &pushed) &&
+		pushed == values[REGISTER_PC];
+	read_thread_state(session, &sample, session->walk.starts_at_return);
+	chunks_read(&chunks, session->jvm, &sample);
+	session->walk.physical = &physical;
+	walker_walk(session->walker, &sample, &session->walk);
+	session->walk.physical = NULL;
+	remember(session, &physical);
+	vec_free(&physical);
+	chunks_clear(&chunks);
+}
+
+const struct session_frame *jprof_gdb_frame(const struct session *session, uint64_t pc, uint64_t sp)
+{
+	const struct known_frame *known = table_get(&session->known, key_of(pc, sp));
+
+	return known && known->pc == pc && known->sp == sp ? &known->frame : NULL;
+}
+
+const struct session_method *jprof_gdb_method(struct session *session, uint64_t index)
+{
+	if (index >= session->walk.frames.count)
+		return NULL;
+	frame_id id = session->walk.frames.items[index];
+	const struct frame frame = frames_get(session->frames, id);
+
+	frame_name(session->frames, id, &(struct view_options){ .dot = true }, session->name);
+	session->method =
+		(struct session_method){ session->name, frames_string(session->frames, frame.file),
+					 frame.line };
+	return &session->method;
+}

@@ -1,0 +1,238 @@
+/* `jprof stack`: every thread's stack, from a live process or a core file. */
+#include <stdio.h>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/target_options.h"
+#include "cli/usage.h"
+#include "cli/view_options.h"
+#include "dump/json.h"
+#include "dump/sources.h"
+#include "dump/text.h"
+#include "format/destination.h"
+
+enum {
+	OPTION_CORE = 0x100,
+	OPTION_SYSROOT,
+	OPTION_GROUP,
+	OPTION_JAVA,
+	OPTION_JSON,
+	OPTION_UNSAFE_KERNEL
+};
+
+struct stack_arguments {
+	const char *process, *core, *sysroot;
+	bool grouped, java_only, json, allow_unsafe_kernel;
+	struct view_arguments view; /* its outputs are those of a profile */
+	VEC(const char *) dump_paths; /* the text and JSON ones */
+};
+
+struct dump_output {
+	const struct stack_arguments *arguments;
+	const struct dump *dump;
+	bool json;
+};
+
+static void check_arguments(const struct stack_arguments *arguments)
+{
+	if (!arguments->process == !arguments->core)
+		usage_error("give either -p PID or --core FILE");
+	if (arguments->sysroot && !arguments->core)
+		usage_error("--sysroot is for --core: the files of a live process are found "
+			    "through /proc");
+	if (arguments->json && arguments->grouped)
+		usage_error("--group is for text: leave out one of --group and --json");
+}
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+	struct stack_arguments *arguments = state->input;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &arguments->view;
+		return 0;
+	case 'p':
+		if (arguments->process || strchr(value, ','))
+			usage_error("a dump is of one process: give -p one pid or name");
+		arguments->process = value;
+		return 0;
+	case OPTION_CORE:
+		arguments->core = value;
+		return 0;
+	case OPTION_SYSROOT:
+		arguments->sysroot = value;
+		return 0;
+	case OPTION_GROUP:
+		arguments->grouped = true;
+		return 0;
+	case OPTION_JAVA:
+		arguments->java_only = true;
+		return 0;
+	case OPTION_JSON:
+		arguments->json = true;
+		return 0;
+	case OPTION_UNSAFE_KERNEL:
+		arguments->allow_unsafe_kernel = true;
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static void sort_outputs(struct stack_arguments *arguments)
+{
+	size_t kept = 0;
+
+	if (arguments->json || !arguments->view.outputs.count)
+		vec_push(&arguments->dump_paths, "-");
+	vec_for_each(path, &arguments->view.outputs) {
+		if (text_ends_with(*path, ".json") || text_ends_with(*path, ".txt") ||
+		    text_ends_with(*path, ".tdump"))
+			vec_push(&arguments->dump_paths, *path);
+		else
+			arguments->view.outputs.items[kept++] = *path;
+	}
+	arguments->view.outputs.count = kept;
+}
+
+static int check_outputs(const struct stack_arguments *arguments)
+{
+	struct error err;
+
+	vec_for_each(path, &arguments->dump_paths) {
+		if (destination_check(*path, &err) < 0) {
+			log_error("%s", err.message);
+			return STATUS_FAILURE;
+		}
+	}
+	return view_arguments_check(&arguments->view);
+}
+
+static int take_dump(const struct stack_arguments *arguments, struct dump **out, struct error *err)
+{
+	const struct dump_options options = { arguments->sysroot ?: "/",
+					      arguments->view.options.lines,
+					      arguments->allow_unsafe_kernel };
+	pid_t pid;
+
+	if (arguments->core)
+		return dump_from_core(arguments->core, &options, out, err);
+	int rc = target_find_pid(arguments->process, &pid, err);
+
+	return rc < 0 ? rc : dump_from_process(pid, &options, out, err);
+}
+
+static int fill_output(FILE *out, void *context, struct error *err __attribute__((unused)))
+{
+	const struct dump_output *output = context;
+	const struct stack_arguments *arguments = output->arguments;
+
+	if (output->json)
+		dump_write_json(out, output->dump, &arguments->view.options);
+	else
+		dump_write_text(out, output->dump, &arguments->view.options, arguments->grouped);
+	return 0;
+}
+
+static int write_outputs(const struct stack_arguments *arguments, const struct dump *dump)
+{
+	int status = view_arguments_write(&arguments->view, dump->profile, NULL);
+
+	vec_for_each(path, &arguments->dump_paths) {
+		struct dump_output output = { arguments, dump,
+					      strcmp(*path, "-") == 0
+						      ? arguments->json
+						      : text_ends_with(*path, ".json") };
+		struct error err;
+		int rc = destination_write(*path, fill_output, &output, &err);
+
+		if (rc < 0 && rc != -EPIPE) {
+			log_error("%s", err.message);
+			status = STATUS_FAILURE;
+		}
+	}
+	return status;
+}
+
+static void log_verdict(const struct dump *dump)
+{
+	size_t complete = profile_info(dump->profile)->complete;
+
+	if (dump->missed)
+		log_warning("%zu threads are left out, because they could be caught neither "
+			    "running nor at rest: try again",
+			    dump->missed);
+	log_info("%zu thread%s, %zu complete%s", dump->threads.count,
+		 dump->threads.count == 1 ? "" : "s", complete,
+		 dump->deadlocks.count ? "; some are deadlocked" : "");
+}
+
+static int dump_stacks(const struct stack_arguments *arguments)
+{
+	cleanup(dump_freep) struct dump *dump = NULL;
+	struct error err;
+	int status = check_outputs(arguments);
+
+	if (status != STATUS_OK)
+		return status;
+	if (take_dump(arguments, &dump, &err) < 0) {
+		log_error("%s", err.message);
+		return STATUS_FAILURE;
+	}
+	if (arguments->java_only)
+		dump_keep_java_frames(dump);
+	dump_fill_profile(dump, &arguments->view.options);
+	status = write_outputs(arguments, dump);
+	log_verdict(dump);
+	return status;
+}
+
+static int run_stack(int argc, char **argv)
+{
+	static const struct argp_option options[] = {
+		{ "pid", 'p', "PID", 0, "A live process; a name that matches one JVM works too",
+		  0 },
+		{ "core", OPTION_CORE, "FILE", 0, "A core file from the kernel or gcore", 0 },
+		{ "sysroot", OPTION_SYSROOT, "DIR", 0,
+		  "Look for the core's libraries under DIR, not under /", 0 },
+		{ "group", OPTION_GROUP, NULL, 0, "Show threads that have the same stack once", 0 },
+		{ "java", OPTION_JAVA, NULL, 0, "Show only Java frames, as jstack does", 0 },
+		{ "json", OPTION_JSON, NULL, 0, "Write JSON to stdout", 0 },
+		{ "allow-unsafe-kernel", OPTION_UNSAFE_KERNEL, NULL, 0,
+		  "Run even on a kernel that can freeze when BPF reads user memory", 0 },
+		{ 0 },
+	};
+	static const struct argp_child children[] = { { .argp = &view_argp }, { 0 } };
+	static const struct argp argp = {
+		.options = options,
+		.parser = parse_option,
+		.children = children,
+		.doc = "Print every thread's Java, native and kernel stack, in the layout of "
+		       "jstack.\v"
+		       "The process is not stopped or attached to, and may be hung or stopped. A "
+		       "core "
+		       "needs no root. -o also takes FILE.json, and FILE.txt or .tdump for the "
+		       "text.\n\n"
+		       "Examples:\n"
+		       "  jprof stack -p 4242 --group\n"
+		       "  jprof stack -p 4242 -o threads.html\n"
+		       "  jprof stack --core core.4242 --sysroot rootfs",
+	};
+	struct stack_arguments arguments = { 0 };
+
+	usage_parse("stack", &argp, argc, argv, &arguments);
+	check_arguments(&arguments);
+	sort_outputs(&arguments);
+	int status = dump_stacks(&arguments);
+
+	vec_free(&arguments.dump_paths);
+	view_arguments_free(&arguments.view);
+	return status;
+}
+
+static const struct command stack_command = {
+	"stack", "Print every thread's stack, from a process or a core file", run_stack
+};
+REGISTER_COMMAND(stack_command);

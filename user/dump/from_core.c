@@ -1,0 +1,64 @@
+#include "base/clock.h"
+#include "base/log.h"
+#include "capture/sleeper.h"
+#include "dump/inspector.h"
+#include "dump/sources.h"
+#include "target/core.h"
+
+static void add_thread(struct inspector *inspector, const struct core *core,
+		       const struct core_thread *saved)
+{
+	const struct jvm *jvm = inspector->subject->jvm;
+	struct dump_thread thread = { 0 };
+	struct sample sample = {
+		.time = monotonic_ns(),
+		.pid = core->notes.pid,
+		.tid = saved->tid,
+		.registers = saved->registers,
+		.thread_pointer = saved->thread_pointer,
+		.stopped = process_memory(inspector->subject->process),
+	};
+
+	/* A core has no name for each thread. */
+	memcpy(sample.comm, core->notes.name, sizeof(sample.comm));
+	if (jvm)
+		sleeper_read_jvm(&sample.jvm, jvm->memory, &jvm->probe, sample.thread_pointer);
+	inspector_describe(inspector, &sample, true, &thread);
+	vec_push(&inspector->dump->threads, thread);
+}
+
+static size_t count_lost_stacks(const struct core *core, struct memory *memory)
+{
+	size_t lost = 0;
+	uint64_t word;
+
+	vec_for_each(thread, &core->notes.threads)
+		lost += !memory_read_word(memory, thread->registers.value[REGISTER_SP], &word);
+	return lost;
+}
+
+int dump_from_core(const char *path, const struct dump_options *options, struct dump **out,
+		   struct error *err)
+{
+	cleanup(core_freep) struct core *core = NULL;
+	struct inspector inspector;
+	int rc = core_open(path, options->sysroot, &core, err);
+
+	if (rc < 0)
+		return rc;
+	struct dump *dump = dump_new();
+	size_t lost = count_lost_stacks(core, process_memory(core->process));
+
+	if (lost)
+		log_warning("the core lacks the stacks of %zu of its %zu threads", lost,
+			    core->notes.threads.count);
+	dump->time = core->written;
+	dump->signal = core_fatal_signal(core);
+	inspector_open(&inspector, dump, take(core->process), options->native_lines);
+	vec_for_each(thread, &core->notes.threads)
+		add_thread(&inspector, core, thread);
+	inspector_finish(&inspector);
+	inspector_close(&inspector);
+	*out = dump;
+	return 0;
+}

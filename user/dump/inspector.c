@@ -1,0 +1,207 @@
+#include "dump/inspector.h"
+
+#include "base/log.h"
+#include "dump/owners.h"
+#include "hotspot/objects.h"
+#include "hotspot/threads.h"
+#include "target/memory_cache.h"
+
+#define MAX_THREADS 65536
+#define CACHED_PAGES 1024
+#define NAME_SIZE 1024
+
+static struct frames *frames_of(const struct inspector *inspector)
+{
+	return profile_frames(inspector->dump->profile);
+}
+
+/* The JVM's own description starts "OpenJDK 64-Bit Server VM (21.0.10+7) for linux". */
+static void name_the_jvm(struct inspector *inspector)
+{
+	const struct jvm *jvm = inspector->subject->jvm;
+	char info[128];
+	const char *end = memory_read_string(jvm->memory, jvm_pointer(jvm, 0, jvm->layout.vm_info),
+					     info, sizeof(info))
+				  ? strstr(info, " (")
+				  : NULL;
+
+	inspector->dump->vm_name = end ? frames_intern_bytes(frames_of(inspector), info, end - info)
+				       : frames_intern_string(frames_of(inspector), "HotSpot VM");
+	inspector->dump->vm_release = frames_intern_string(frames_of(inspector), jvm->release);
+}
+
+static const char *why_unread(const struct subject *subject, const struct error *err)
+{
+	const struct site *site = native_space_site(subject->space, subject->libjvm, false);
+
+	if (site && site->flags & SITE_UNREADABLE_FILE && !process_is_live(subject->process))
+		return "its libjvm.so is neither at hand nor in the core; give --sysroot a folder "
+		       "that has it";
+	return err->message;
+}
+
+void inspector_open(struct inspector *inspector, struct dump *dump, struct process *process,
+		    bool native_lines)
+{
+	struct error err = { "" };
+
+	*inspector = (struct inspector){ .dump = dump, .walk.physical = &inspector->physical };
+	inspector->files = native_files_new(
+		&(struct native_options){ .lines = native_lines, .blocking = true });
+	dump->pid = process_pid(process);
+	dump->name = frames_intern_string(frames_of(inspector), process_name(process));
+
+	struct subject *subject = inspector->subject =
+		subject_new(process, &(struct subject_options){ .files = inspector->files,
+								.frames = frames_of(inspector) });
+
+	if (subject_advance(subject, &err) < 0)
+		log_warning("%s", err.message);
+	else if (subject->state == JVM_STARTING)
+		log_warning("cannot read the JVM in process %d, so there are no Java frames: %s",
+			    dump->pid, why_unread(subject, &err));
+	if (!subject->jvm)
+		return;
+	subject->jvm->frozen = !process_is_live(process);
+	name_the_jvm(inspector);
+	inspector_refresh(inspector);
+	inspector->fields = java_thread_find_fields(&inspector->cached);
+}
+
+static void forget(struct inspector *inspector)
+{
+	held_monitors_free(take(inspector->monitors));
+	memory_free(take(inspector->cached.memory));
+	table_clear(&inspector->java_threads, NULL);
+}
+
+void inspector_close(struct inspector *inspector)
+{
+	forget(inspector);
+	subject_free(inspector->subject);
+	native_files_free(inspector->files);
+	vec_free(&inspector->walk.frames);
+	vec_free(&inspector->physical);
+	chunks_clear(&inspector->chunks);
+}
+
+void inspector_refresh(struct inspector *inspector)
+{
+	struct jvm *jvm = &inspector->cached;
+
+	if (!inspector->subject->jvm)
+		return;
+	forget(inspector);
+	*jvm = *inspector->subject->jvm;
+	jvm->memory = memory_cache_new(jvm->memory, RECORD_PAGE_SIZE, CACHED_PAGES);
+	inspector->monitors = held_monitors_new(jvm, frames_of(inspector));
+
+	cleanup(freep) uint64_t *threads = xmalloc(MAX_THREADS * sizeof(*threads));
+	for (size_t i = threads_list(jvm, threads, MAX_THREADS); i--;)
+		table_insert(&inspector->java_threads, threads_pointer_of(jvm, threads[i]) | 1)
+			->value = threads[i];
+}
+
+static void add_lock(struct inspector *inspector, struct dump_thread *thread, size_t frame,
+		     uint64_t object, enum lock_relation relation)
+{
+	const struct jvm *jvm = &inspector->cached;
+	char name[NAME_SIZE];
+
+	if (objects_class_name(jvm, objects_class(jvm, object), name, sizeof(name)))
+		vec_push(&thread->locks,
+			 { frame, object, frames_intern_string(frames_of(inspector), name),
+			   relation });
+}
+
+static enum lock_relation relation_of(const struct java_thread *java)
+{
+	if (java->wait.kind == WAIT_NOTIFY)
+		return java->status == JAVA_BLOCKED ? RELATION_REENTERING : RELATION_IN_WAIT;
+	return java->wait.kind == WAIT_PARK ? RELATION_PARKED : RELATION_ENTERING;
+}
+
+/* The walk's frames start at @offset in the thread's. */
+static void add_locks(struct inspector *inspector, struct dump_thread *thread, size_t offset)
+{
+	const struct wait *wait = &thread->java.wait;
+	held_monitor_list held = { 0 };
+	size_t top = offset;
+
+	while (top + 1 < thread->frames.count &&
+	       !frames_get(frames_of(inspector), thread->frames.items[top]).class_name)
+		top++;
+	if (wait->kind != WAIT_NONE)
+		add_lock(inspector, thread, top, wait->object, relation_of(&thread->java));
+	held_monitors_find(inspector->monitors, &inspector->walk, &held);
+	vec_for_each(monitor, &held) {
+		if (wait->kind != WAIT_MONITOR || monitor->object != wait->object)
+			add_lock(inspector, thread, offset + monitor->frame, monitor->object,
+				 RELATION_HELD);
+	}
+	vec_free(&held);
+}
+
+static void read_java_thread(struct inspector *inspector, uint64_t address, bool is_still,
+			     struct dump_thread *thread)
+{
+	char name[NAME_SIZE];
+
+	thread->java = java_thread_read(&inspector->cached, &inspector->fields, address);
+	if (!is_still) {
+		thread->java.status = JAVA_RUNNABLE;
+		thread->java.wait = (struct wait){ .kind = WAIT_NONE };
+	}
+	if (threads_read_name(&inspector->cached, address, "", name, sizeof(name)))
+		thread->name = frames_intern_string(frames_of(inspector), name);
+}
+
+void inspector_describe(struct inspector *inspector, const struct sample *sample, bool is_still,
+			struct dump_thread *thread)
+{
+	const struct table_slot *java =
+		sample->thread_pointer
+			? table_find(&inspector->java_threads, sample->thread_pointer | 1)
+			: NULL;
+	struct walk *walk = &inspector->walk;
+	struct sample whole = *sample;
+	size_t offset = thread->frames.count;
+
+	thread->tid = (pid_t)sample->tid;
+	thread->name = frames_intern_bytes(frames_of(inspector), sample->comm,
+					   strnlen(sample->comm, sizeof(sample->comm)));
+	thread->sp = sample->registers.value[REGISTER_SP];
+	thread->thread_pointer = sample->thread_pointer;
+	if (java)
+		read_java_thread(inspector, java->value, is_still, thread);
+	if (java && is_still)
+		chunks_read(&inspector->chunks, &inspector->cached, &whole);
+	walk->frames.count = inspector->physical.count = 0;
+	walker_walk(inspector->subject->walker, &whole, walk);
+	vec_append(&thread->frames, walk->frames.items, walk->frames.count);
+	thread->end = walk->end;
+	if (java)
+		add_locks(inspector, thread, offset);
+}
+
+static int compare_threads(const void *left, const void *right)
+{
+	const struct dump_thread *a = left, *b = right;
+
+	if (!a->java.address != !b->java.address)
+		return a->java.address ? -1 : 1;
+	return (a->tid > b->tid) - (a->tid < b->tid);
+}
+
+void inspector_finish(struct inspector *inspector)
+{
+	struct dump *dump = inspector->dump;
+	size_t fixed = dump->signal != 0;
+
+	if (dump->threads.count > fixed)
+		qsort(dump->threads.items + fixed, dump->threads.count - fixed,
+		      sizeof(*dump->threads.items), compare_threads);
+	inspector_refresh(inspector);
+	if (inspector->subject->jvm)
+		owners_find(dump, &inspector->cached, &inspector->fields);
+}

@@ -1,0 +1,41 @@
+/* Turns samples of one process's threads into a dump, whether it is alive or in a core. */
+#pragma once
+
+#include "base/table.h"
+#include "dump/dump.h"
+#include "hotspot/chunks.h"
+#include "record/subject.h"
+#include "unwind/held_monitors.h"
+
+struct inspector {
+	struct dump *dump;
+	struct native_files *files;
+	struct subject *subject;
+	struct walk walk;
+	physical_frame_list physical;
+
+	/* The rest is for a JVM. */
+	struct jvm cached; /* reads each page once between two calls of inspector_refresh() */
+	struct java_thread_fields fields;
+	struct table java_threads; /* by thread pointer */
+	struct held_monitors *monitors;
+	struct chunks chunks;
+};
+
+/* Takes @process, and borrows @dump. Warns if it has a JVM that cannot be read. */
+void inspector_open(struct inspector *inspector, struct dump *dump, struct process *process,
+		    bool native_lines);
+void inspector_close(struct inspector *inspector);
+
+/* Forgets what has been read of the threads and the heap. */
+void inspector_refresh(struct inspector *inspector);
+
+/*
+ * Walks @sample, under the frames that @thread has already, and reads its name and locks. Unless
+ * @is_still, the thread has moved on since, and nothing is read of what it waits for.
+ */
+void inspector_describe(struct inspector *inspector, const struct sample *sample, bool is_still,
+			struct dump_thread *thread);
+
+/* Orders the dump's threads, but for a first one that crashed, and finds the locks' owners. */
+void inspector_finish(struct inspector *inspector);

@@ -1,0 +1,17 @@
+/* The frozen frames of a virtual thread whose carrier keeps still, read as BPF reads a running
+ * one's. */
+#pragma once
+
+#include "base/vec.h"
+#include "capture/sample.h"
+#include "hotspot/jvm.h"
+
+/* All zeroes is empty. */
+struct chunks {
+	struct segment segments[RECORD_MAX_CHUNKS];
+	VEC(uint8_t) bytes;
+};
+
+/* Gives @sample, whose JVM state is filled in, its chunks. It borrows them from @chunks. */
+void chunks_read(struct chunks *chunks, const struct jvm *jvm, struct sample *sample);
+void chunks_clear(struct chunks *chunks);

@@ -1,0 +1,44 @@
+/* What a thread dump tells of a Java thread, from its JavaThread and its java.lang.Thread. */
+#pragma once
+
+#include "hotspot/waits.h"
+
+/* The values of Thread.threadStatus. */
+enum java_status {
+	JAVA_NEW = 0,
+	JAVA_TERMINATED = 2,
+	JAVA_RUNNABLE = 5,
+	JAVA_SLEEPING = 0xe1,
+	JAVA_IN_WAIT = 0x191,
+	JAVA_IN_TIMED_WAIT = 0x1a1,
+	JAVA_PARKED = 0x291,
+	JAVA_PARKED_TIMED = 0x2a1,
+	JAVA_BLOCKED = 0x401,
+};
+
+/* The offsets of the Java fields that are read; 0 where one is absent. */
+struct java_thread_fields {
+	uint32_t id, holder;
+	uint32_t priority, daemon, status; /* in the holder, if there is one */
+};
+
+struct java_thread {
+	uint64_t address; /* of the JavaThread */
+	uint64_t object, running_object; /* the second differs while it carries a virtual thread */
+	uint64_t stack_low, stack_high;
+	uint64_t monitor_owner_id;
+	int64_t id, running_id;
+	int priority;
+	bool daemon;
+	uint32_t status; /* enum java_status */
+	struct wait wait; /* only if @status bears it out */
+	uint64_t wait_owner; /* for java_thread_owns(); 0 if the lock has no owner */
+};
+
+struct java_thread_fields java_thread_find_fields(const struct jvm *jvm);
+struct java_thread java_thread_read(const struct jvm *jvm, const struct java_thread_fields *fields,
+				    uint64_t address);
+
+/* Whether @thread holds the monitor or lock that @waiter waits for. */
+bool java_thread_owns(const struct jvm *jvm, const struct java_thread *thread,
+		      const struct java_thread *waiter);

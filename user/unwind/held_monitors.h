@@ -1,0 +1,25 @@
+/* The objects that the Java frames of a finished walk have locked. */
+#pragma once
+
+#include "hotspot/jvm.h"
+#include "unwind/walk.h"
+
+struct held_monitor {
+	size_t frame; /* an index in walk->frames */
+	uint64_t object;
+};
+
+typedef VEC(struct held_monitor) held_monitor_list;
+
+struct held_monitors;
+
+/* Borrows both. It remembers code by its address, so keep it only for a moment. */
+struct held_monitors *held_monitors_new(const struct jvm *jvm, const struct frames *frames);
+void held_monitors_free(struct held_monitors *monitors); /* accepts NULL */
+
+/*
+ * Appends them, innermost first, with any that a frame is still waiting to enter. @walk needs its
+ * physical frames. Compiled code that was interrupted, rather than in a call, tells of none.
+ */
+void held_monitors_find(struct held_monitors *monitors, const struct walk *walk,
+			held_monitor_list *out);

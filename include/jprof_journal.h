@@ -53,8 +53,8 @@ enum journal_kind {
 /* Followed by its PCs, scopes, methods and strings, in that order. */
 struct journal_code {
 	uint64_t begin;
-	uint64_t blob; /* HotSpot's CodeBlob; 0 if unknown, and so is all from @compile_id to the
-			  lines */
+	/* HotSpot's CodeBlob; 0 if unknown, and so is all from @compile_id to the lines. */
+	uint64_t blob;
 	uint32_t size;
 	uint32_t kind;
 	uint32_t pc_count, scope_count, method_count;

@@ -56,8 +56,7 @@ struct record_jvm {
 	__u64 anchor_sp, anchor_pc, anchor_fp; /* its last Java frame, while it runs other code */
 	__u64 deoptimizing; /* non-zero while its frames are being rebuilt */
 	__u64 continuation_entry;
-	__u32 epoch[RECORD_EPOCH_COUNTERS]; /* counters that move before code or classes are freed
-					     */
+	__u32 epoch[RECORD_EPOCH_COUNTERS]; /* they move before code or classes are freed */
 	__u32 unused;
 };
 

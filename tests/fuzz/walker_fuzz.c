@@ -1,5 +1,4 @@
-/* Walks a replay case after edits to all that its process controls. An input is a case's number and
- * edits. */
+/* Walks a replay case after edits to what its process controls. Input: its number, and edits. */
 #include "cases.h"
 #include "fuzz.h"
 #include "hostile_memory.h"

@@ -108,8 +108,7 @@ static frame_id next_physical(const struct frames *frames, const frame_id *ids, 
 	return 0;
 }
 
-/* Stubs may lose their names and inlining its detail, but no frame is skipped unmarked or made up.
- */
+/* Stubs may lose names and inlining detail, but no frame is skipped unmarked or made up. */
 static bool agrees(const struct replay_case *replay, const struct walk *walk)
 {
 	const struct frames *frames = replay->frames;

@@ -45,8 +45,7 @@ exported const char *jprof_gdb_problem(const struct session *session);
 /* Walks from a frame of generated code to the next native one. @known has a bit for each value. */
 exported void jprof_gdb_walk(struct session *session, const uint64_t *values, uint32_t known,
 			     bool is_innermost);
-/* A frame that a walk has reached since the last jprof_gdb_forget(), or NULL. Valid until the next
- * walk. */
+/* A frame reached since the last jprof_gdb_forget(), or NULL. Valid until the next walk. */
 exported const struct session_frame *jprof_gdb_frame(const struct session *session, uint64_t pc,
 						     uint64_t sp);
 exported const struct session_method *jprof_gdb_method(struct session *session, uint64_t index);

@@ -13,8 +13,7 @@ struct exports;
 struct exports *exports_new(struct process *process);
 void exports_free(struct exports *exports); /* accepts NULL */
 
-/* Uses the journal or perf map at @path, and looks for no other. -ENOEXEC: another JVM's journal.
- */
+/* Uses the journal or perf map at @path, and no other. -ENOEXEC: another JVM's journal. */
 int exports_use_file(struct exports *exports, const char *path, struct error *err);
 bool exports_has_named_perf_map(const struct exports *exports);
 

@@ -76,8 +76,7 @@ static bool kept_since_load(const struct journal_source *self, const struct jour
 	for (size_t i = 0; i < ARRAY_SIZE(self->timeline); i++) {
 		const struct milestone *before = &self->timeline[i];
 
-		/* Code that was announced, unlike code that was running, can go in the next sweep.
-		 */
+		/* Announced code, unlike running code, can go in the next sweep. */
 		if (before->time <= entry->load_time &&
 		    before->epoch.counter[EPOCH_SWEEPS] == moment->epoch.counter[EPOCH_SWEEPS] &&
 		    epoch_keeps_code(self->jvm, &before->epoch, &moment->epoch))

@@ -195,8 +195,7 @@ static bool describe_stub(struct live *live, struct live_code *entry)
 		return false;
 	entry->code.kind = live_stub_kind(name);
 	entry->own_frame = stub_frame(live, name);
-	/* Only nmethods and FFM's stubs are freed; in a segmented cache, no stub takes an nmethod's
-	 * place. */
+	/* Only nmethods and FFM's stubs are freed, and a segmented cache keeps them apart. */
 	bool from_start_up =
 		entry->code.kind == CODE_INTERPRETER || text_starts_with(name, "StubRoutines");
 	bool from_ffm = strstr(name, "upcall") || strstr(name, "nep_invoker");
@@ -250,8 +249,7 @@ static int find(struct code_source *source, uint64_t address, const struct momen
 				       epoch_keeps_code(live->jvm, &moment->epoch, &now)
 			       ? -ENOENT
 			       : -ESTALE;
-	/* It is there now. It was there then, if it was first seen before anything could be freed.
-	 */
+	/* It is there now. It was then, if it was first seen before anything could be freed. */
 	if (!entry->permanent && !epoch_keeps_code(live->jvm, &moment->epoch, &entry->first_seen))
 		return -ESTALE;
 	entry->proved = moment->epoch;

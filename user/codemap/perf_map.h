@@ -27,7 +27,8 @@ DEFINE_CLEANUP(struct perf_map *, perf_map_free)
 /* Reads what was appended, or all again if the file was rewritten or replaced. */
 void perf_map_update(struct perf_map *map);
 
-/* The line that covers @address, or NULL, as for all while a part is unread. Its value is the raw
+/*
+ * The line that covers @address, or NULL, as for all while a part is unread. Its value is the raw
  * name. Valid until the next update.
  */
 const struct range *perf_map_find(const struct perf_map *map, uint64_t address);

@@ -67,8 +67,7 @@ int scopes_at_return(const struct code *code, uint64_t address, const struct mom
 		return rc;
 	if (around[0] == address)
 		return code->source->point_frames(code, address, moment, out, SCOPES_MAX_DEPTH);
-	/* A call that cannot reach a safepoint has no point. A neighbour's may be on another path.
-	 */
+	/* A call that reaches no safepoint has no point. A neighbour's may be on another path. */
 	if (!around[0] || !around[1])
 		return method_alone(code, address, out);
 	return scopes_shared(code, around, ARRAY_SIZE(around), moment, frames, out);

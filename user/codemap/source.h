@@ -56,8 +56,7 @@ struct moment {
 struct code_source {
 	/* A quick test of whether find() is worth calling. */
 	bool (*covers)(struct code_source *source, uint64_t address);
-	/* The code at @address at @moment, valid until the next find(). -ENOENT if there is none.
-	 */
+	/* The code at @address at @moment, valid until the next find(); or -ENOENT. */
 	int (*find)(struct code_source *source, uint64_t address, const struct moment *moment,
 		    const struct code **out);
 	/* The last point before @address, and the first at or after it; 0 where there is none. */
@@ -66,8 +65,7 @@ struct code_source {
 	/* The frames at a point, innermost first. Returns their number. */
 	int (*point_frames)(const struct code *code, uint64_t point, const struct moment *moment,
 			    frame_id *out, size_t max);
-	/* The frame of the code itself: a method with its first line or none, or the stub at
-	 * @address. */
+	/* Its own frame: a method with its first line or none, or the stub at @address. */
 	frame_id (*own_frame)(const struct code *code, uint64_t address, bool at_entry);
 	/* Whether the bytes at its address are still its own. */
 	bool (*is_still_there)(const struct code *code);

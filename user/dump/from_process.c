@@ -13,8 +13,7 @@
 #include "target/status.h"
 
 #define TIMER_PERIOD_NS NS_PER_MS
-/* The timer runs only this long at a time, so that deep stacks cannot overflow the ring for long.
- */
+/* The timer runs only this long at a time, so that deep stacks do not flood the ring. */
 #define TIMER_BURST_NS (2 * TIMER_PERIOD_NS)
 #define PATIENCE_NS (3 * NS_PER_SECOND)
 #define KERNEL_SYMBOLS_PATIENCE_NS (10 * NS_PER_SECOND)

@@ -22,8 +22,7 @@ struct backend {
 	bool one_service;
 	bool keeps_threads;
 
-	/* Optional. Reads the protocol's own variables, and sets the @attributes of every upload.
-	 */
+	/* Optional. Reads the protocol's variables, and sets the @attributes of every upload. */
 	int (*configure)(pairs *attributes, struct error *err);
 	struct payload (*encode)(const struct profile *part, const struct http_settings *settings,
 				 const pairs *attributes);

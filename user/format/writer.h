@@ -8,8 +8,7 @@
 /* Both profiles are as recorded: a writer presents them with profile_view() or the like. */
 struct output_request {
 	const struct profile *profile;
-	const struct profile
-		*base; /* NULL, or what to compare with; its values have the same unit */
+	const struct profile *base; /* NULL, or what to compare with, in the same unit */
 	const struct view_options *options;
 };
 

@@ -1,5 +1,4 @@
-/* The frozen frames of a virtual thread whose carrier keeps still, read as BPF reads a running
- * one's. */
+/* The frozen frames of a virtual thread whose carrier keeps still, read as BPF reads them. */
 #pragma once
 
 #include "base/vec.h"

@@ -25,8 +25,7 @@ struct object_layout {
 	uint32_t array_length, array_data; /* of a byte[] or a char[] */
 	uint32_t string_value, string_coder;
 	uint32_t thread_name, thread_park_blocker;
-	/* An object's Klass* is base + (the @class_size bytes at @class_field >> @class_drop <<
-	 * shift). */
+	/* A Klass* is base + (the @class_size bytes at @class_field >> @class_drop << shift). */
 	uint64_t class_base;
 	uint32_t class_field, class_size, class_drop, class_shift;
 };
@@ -39,8 +38,7 @@ struct jvm {
 	struct code_heap heaps[JVM_MAX_CODE_HEAPS];
 	size_t heap_count;
 	uint64_t call_stub_return;
-	uint64_t
-		redefined_flag; /* the address of a value that is not 0 once a class is redefined */
+	uint64_t redefined_flag; /* the address of what is not 0 once a class is redefined */
 
 	bool frozen; /* nothing in it runs: it is in a core file, or a debugger holds it */
 

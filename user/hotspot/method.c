@@ -54,8 +54,7 @@ static bool read_names(const struct jvm *jvm, struct frames *frames, const uint8
 	    !jvm_read_pool_symbol(jvm, pool, signature_index, signature, sizeof(signature)) ||
 	    signature[0] != '(')
 		return false;
-	/* An index that the class holds is into its present pool; a redefined method has an older
-	 * one. */
+	/* The class's indexes are into its present pool; a redefined method has an older one. */
 	if (layout_has(layout->class_source_file)) {
 		file_index = jvm_peek(jvm, holder, layout->class_source_file, 2);
 		file_pool = jvm_pointer(jvm, holder, layout->class_pool);

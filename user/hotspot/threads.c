@@ -110,8 +110,7 @@ bool threads_read_name(const struct jvm *jvm, uint64_t thread, const char *comm,
 	if (!read_name_once(jvm, thread, again, MIN(size, sizeof(again))) ||
 	    strcmp(out, again) != 0)
 		return false;
-	/* ZGC leaves stale references for long, so a second read proves little: ask for clean text.
-	 */
+	/* ZGC leaves stale references, so a second read proves little: ask for clean text. */
 	for (const char *at = out; jvm->objects.bad_colors && *at; at++) {
 		if ((unsigned char)*at < ' ' || (unsigned char)*at == 0xc0)
 			return false;

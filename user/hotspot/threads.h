@@ -18,7 +18,6 @@ bool threads_is_java_thread(const struct jvm *jvm, uint64_t thread, uint64_t thr
 /* A cheaper test, for a thread that has passed that one: whether it has not ended since. */
 bool threads_is_alive(const struct jvm *jvm, uint64_t thread, uint64_t thread_pointer);
 
-/* The full name of a JavaThread, whose kernel name is @comm. False if it cannot be read for sure.
- */
+/* The full name of a JavaThread, whose kernel name is @comm. False if it is not sure. */
 must_check bool threads_read_name(const struct jvm *jvm, uint64_t thread, const char *comm,
 				  char *out, size_t size);

@@ -58,8 +58,7 @@ static bool is_copy_suffix(const char *suffix)
 
 static void strip_suffixes(char *name)
 {
-	/* In Go a dot follows the package, whose path may hold an '@'; "main.part" is a function.
-	 */
+	/* In Go a dot follows the package, whose path may hold '@'; "main.part" is a function. */
 	char *version = strchr(name, '/') ? NULL : strchr(name, '@');
 
 	if (version && version != name)

@@ -54,8 +54,7 @@ static bool copy_segments(struct image *image, struct memory *memory)
 	return true;
 }
 
-/* glibc relocates the addresses in the dynamic section, and musl does not. 0 if it is not loaded.
- */
+/* glibc relocates the dynamic section's addresses, and musl does not. 0 if it is not loaded. */
 static uint64_t offset_of(const struct image *image, uint64_t address)
 {
 	address -= address >= image->bias ? image->bias : 0;

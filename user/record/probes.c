@@ -283,8 +283,7 @@ static int attach_everywhere(struct probes *probes, bool strict, struct error *e
 
 int probes_start(struct probes *probes, struct error *err)
 {
-	/* A command still has our libraries: what we put in those is there when it maps them again.
-	 */
+	/* A command still has our libraries: probes in those stay when it maps them again. */
 	bool strict = probes->options->pid_count && !probes->options->launched;
 	int rc = attach_everywhere(probes, strict, err);
 

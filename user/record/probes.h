@@ -9,8 +9,7 @@ struct probes;
 struct probes *probes_new(const struct recorder_options *options, struct tracker *tracker);
 void probes_free(struct probes *probes); /* accepts NULL */
 
-/* Attaches to the processes known at the start. Fails if one that was asked for cannot be probed.
- */
+/* Attaches to the processes known at the start. Fails if a listed one cannot be probed. */
 int probes_start(struct probes *probes, struct error *err);
 /* Follows new processes and libraries, and watches the cost. Tells whether a file is loading. */
 bool probes_update(struct probes *probes);

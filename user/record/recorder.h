@@ -25,8 +25,7 @@ struct recorder_options {
 	const char *cgroup; /* a cgroup v2 folder */
 	const pid_t *pids;
 	size_t pid_count;
-	/* @pids holds one process that has yet to exec: sample it from then on, with its children.
-	 */
+	/* @pids holds one process that has yet to exec: sample it and its children from then. */
 	bool launched;
 	const char *command; /* what it will run */
 	struct events events; /* none: cpu */

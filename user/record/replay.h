@@ -16,8 +16,7 @@ struct replay_case {
 	struct jvm *jvm; /* NULL for another process; has no memory or symbols of its own */
 	VEC(struct replay_symbol) symbols; /* of libjvm.so */
 	struct table sites; /* the native ones, by replay_site_key() */
-	struct table
-		code; /* a set of the addresses, plus 1, that were found to be in native code */
+	struct table code; /* the addresses, plus 1, that were found to be in native code */
 	VEC(frame_id) stack; /* what the walk gave when the case was made, leaf first */
 };
 

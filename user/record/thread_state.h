@@ -47,8 +47,7 @@ struct thread_state {
 	bool is_java_thread;
 };
 
-/* The vtables that a JVM's listed threads have had: to search its list for each would be quadratic.
- */
+/* The vtables of a JVM's listed threads: to search its list for each would be quadratic. */
 struct java_thread_types {
 	uint64_t vtables[16];
 	size_t count;

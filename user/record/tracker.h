@@ -56,8 +56,7 @@ void tracker_image_event(struct tracker *tracker, const struct image_event *even
 
 /* Makes @tracked wanted, moves it on as subject_advance() does, and tells BPF what is new. */
 int tracker_advance(struct tracker *tracker, struct tracked *tracked, struct error *err);
-/* The same for all that are not settled, with failures logged. Tells whether a JVM is just
- * starting. */
+/* The same for all that are not settled; logs failures. Tells whether a JVM is starting. */
 bool tracker_advance_all(struct tracker *tracker);
 /* Gives @tracked its labels if it has none yet. False if it is left out, until it execs. */
 bool tracker_describe(struct tracker *tracker, struct tracked *tracked);

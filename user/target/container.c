@@ -127,8 +127,7 @@ void container_find_names(struct container *container, const char *log_folder)
 {
 	if (!container->pod_uid[0])
 		return;
-	/* The kubelet makes a pod's folder before its containers start, but links their logs after.
-	 */
+	/* The kubelet makes a pod's folder before its containers start, but links logs after. */
 	if (!search(log_folder, "containers", container, match_container_log))
 		search(log_folder, "pods", container, match_pod_folder);
 }

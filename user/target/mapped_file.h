@@ -1,5 +1,4 @@
-/* Opens the very file behind a mapping, on any thread, even once the file or the process is gone.
- */
+/* Opens the very file behind a mapping, on any thread, even once it or the process is gone. */
 #pragma once
 
 #include "target/mapping.h"

@@ -37,8 +37,7 @@ const char *process_name(const struct process *process); /* its comm */
 /* Never NULL; reads fail once this image is gone, and never reach a later one. */
 struct memory *process_memory(const struct process *process);
 
-/* From now on a read that would block for long fails instead. Each read costs about twice as much.
- */
+/* From now on a read that would block for long fails instead. Each costs about twice as much. */
 void process_guard_reads(struct process *process);
 /* Whether that was asked for: it is one of many, and must not take their time. */
 bool process_is_guarded(const struct process *process);

@@ -1,5 +1,4 @@
-/* The frames of a virtual thread that are in the heap, from the chunks that came with the sample.
- */
+/* A virtual thread's frames in the heap, from the chunks that came with the sample. */
 #include "hotspot/names.h"
 #include "unwind/jvm_step.h"
 

@@ -137,8 +137,7 @@ enum step interpreter_step(struct jvm_stepper *stepper, struct walk *walk,
 		return walk_stop(walk, WALK_BAD_FRAME);
 	if (!rules || x86_evaluate(rules->frame, &walk->registers, walk->sample, &fp))
 		return step_frame(stepper, walk, site, fp);
-	/* The code did not tell. If this frame were gone, the pointer would lead to one in a call.
-	 */
+	/* No rule tells. Were this frame gone, the pointer would lead to one in a call. */
 	if (sample_read(walk->sample, fp + SLOT_LAST_SP, &last_sp) && !last_sp)
 		return step_frame(stepper, walk, site, fp);
 	return walk_stop(walk, WALK_BAD_FRAME);

@@ -167,8 +167,7 @@ static int draft_compiled_top(struct jvm_sites *sites, struct draft *draft)
 
 	find_rules(sites, draft);
 	uint32_t built = jvm_rules_built_size(&draft->rules);
-	/* A stub that leads a call to the interpreter lies in its caller, but runs as the callee.
-	 */
+	/* A stub that calls the interpreter lies in its caller, but runs as the callee. */
 	if (draft->pc >= code->stubs)
 		return built < code->frame_size ? 0 : own_frame(draft, false);
 	if (draft->pc < code->frame_complete)

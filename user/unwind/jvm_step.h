@@ -29,8 +29,7 @@ struct jvm_stepper {
 /* Call before each walk. */
 void jvm_step_begin(struct jvm_stepper *stepper, const struct sample *sample);
 
-/* Steps a physical frame whose PC the code map covers. Unless the thread is stopped, may step more.
- */
+/* Steps a physical frame whose PC the code map covers; more, unless the thread is stopped. */
 enum step jvm_step(struct jvm_stepper *stepper, struct walk *walk);
 
 /*

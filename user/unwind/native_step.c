@@ -62,8 +62,7 @@ static enum step apply_rule(struct walk *walk, const struct step_rule *rule,
 		caller->known |= REGISTER_BIT(rule_registers[i]);
 	}
 
-	/* SP stays put only in a leaf that holds its return address in a register, as vfork does.
-	 */
+	/* SP stays put only in a leaf with its return address in a register, as in vfork. */
 	if (caller->value[REGISTER_SP] < walk_sp(walk) + walk->at_return ||
 	    caller->value[REGISTER_PC] < LOWEST_CODE_ADDRESS)
 		return walk_stop(walk, WALK_BAD_FRAME);

@@ -25,8 +25,7 @@ struct x86_instruction {
 	uint8_t base, index; /* of the memory operand, or X86_NO_REGISTER */
 	int32_t displacement;
 	int64_t immediate;
-	uint32_t writes; /* a REGISTER_BIT for each register that it may change, pushes and pops
-			    aside */
+	uint32_t writes; /* the REGISTER_BITs that it may change, pushes and pops aside */
 };
 
 /* False if the bytes are cut short or are no instruction that we know. */

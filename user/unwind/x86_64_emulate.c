@@ -362,8 +362,7 @@ static bool backtrack(struct x86_machine *machine)
 	return false;
 }
 
-/* The budget starts afresh when SP moves, so that it does not run out amid pushes or an epilogue.
- */
+/* The budget starts afresh when SP moves, so that it lasts through pushes and epilogues. */
 static bool run(struct x86_machine *machine)
 {
 	const unsigned int budget = machine->emulation->budget;

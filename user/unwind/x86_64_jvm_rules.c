@@ -314,8 +314,7 @@ void jvm_rules_find(struct memory *memory, struct stubs *stubs, const struct cod
 		if (!x86_emulate(&emulation, pc))
 			add_rule(&search, search.at_jump_out);
 	} else {
-		/* After their call, runtime stubs may rewrite their return address or leave for
-		 * good. */
+		/* After their call, runtime stubs may rewrite their return address, or leave. */
 		if (at_return && code->frame_size && code->kind == CODE_STUB)
 			add_rule(&search, fixed_frame(code->frame_size));
 		x86_emulate(&emulation, pc);

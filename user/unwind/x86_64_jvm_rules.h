@@ -52,11 +52,9 @@ struct jvm_rule {
 struct jvm_rules {
 	size_t count;
 	struct jvm_rule rule[MAX_JVM_RULES];
-	struct x86_value
-		method; /* in the interpreter: the method whose frame is about to be built */
+	struct x86_value method; /* in the interpreter: whose frame is about to be built */
 	struct x86_value frame; /* in the interpreter: the frame pointer, if a frame exists */
-	uint64_t exit; /* the instruction at which the code leaves for its caller; 0 if none was met
-			*/
+	uint64_t exit; /* the instruction that leaves for the caller; 0 if none was met */
 };
 
 void jvm_rules_find(struct memory *memory, struct stubs *stubs, const struct code *code,

@@ -92,8 +92,7 @@ static uint64_t next_point(const struct scan *scan, uint64_t pc)
 	return scan->code->source->points_around(scan->code, pc + 1, &before, &from) < 0 ? 0 : from;
 }
 
-/* The point of the call into the runtime that the code at @pc runs straight to; 0 if it does not.
- */
+/* The point of the runtime call that the code at @pc runs straight to; 0 if it does not. */
 static uint64_t slow_path_point(const struct scan *scan, uint64_t pc)
 {
 	for (int i = 0; i < MAX_SLOW_PATH_INSTRUCTIONS; i++) {

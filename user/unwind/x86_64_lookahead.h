@@ -14,14 +14,12 @@
 struct points_ahead {
 	uint64_t points[MAX_POINTS_AHEAD];
 	size_t count;
-	bool may_return; /* some way leaves the method, or was not followed, before it meets a point
-			  */
+	bool may_return; /* some way leaves the method, or was not followed, before a point */
 };
 
 struct lookahead {
 	const struct jvm *jvm;
-	struct table
-		runtime_calls; /* by target: whether it is the runtime's, not a Java method's */
+	struct table runtime_calls; /* by target: whether it is the runtime's, not Java's */
 };
 
 /* The first point on each way on from @pc, in code that is read through @memory. */

@@ -1,5 +1,4 @@
-/* A JVMTI agent that asks for compiled-method events and ignores them: what HotSpot itself costs.
- */
+/* A JVMTI agent that asks for compiled-method events and ignores them: HotSpot's own cost. */
 #include <jvmti.h>
 
 static void JNICALL ignore(jvmtiEnv *jvmti, jmethodID method, jint size, const void *address,

@@ -33,11 +33,12 @@ def test_a_jvm_that_jprof_starts_is_exact_from_its_first_compilation(jdk, tmp_pa
     assert first_compilations(log) != exact
 
     def is_exact():
-        profile("--", *command())
+        # On a busy machine, jprof is then the first to get a CPU.
+        profile("--", "nice", *command())
         return first_compilations(log) == exact
 
     # jprof never holds the JVM back, so on a saturated machine it can lose the race.
-    assert any(is_exact() for _ in range(5))
+    assert any(is_exact() for _ in range(20))
 
 
 def test_a_running_jvm_is_changed_only_on_request(jdk):

@@ -227,9 +227,13 @@ def test_a_jvm_whose_libjvm_was_stripped_and_then_replaced(tmp_path, any_jdk):
 
 
 @pytest.mark.sanitize
-def test_libraries_opened_in_turn_at_one_address():
+@pytest.mark.sanitize
+@pytest.mark.parametrize("late", [False, True], ids=["prompt", "late"])
+def test_libraries_opened_in_turn_at_one_address(late):
     first, second = chain(), chain("-DSPIN=second")
-    stacks, _ = sample("-F", 999, "--", host(), 30, first, second, first, second)
+    # A jprof that is stopped meanwhile has loaded no library by the time that it is replaced.
+    delay = ["sh", "-c", 'kill -STOP $PPID; "$@"; kill -CONT $PPID', "sh"] if late else []
+    stacks, _ = sample("-F", 999, "--", *delay, host(), 30, first, second, first, second)
     named = stacks.matching(";run;outer;(spin|second)")
     assert_mostly(stacks.matching(";use;(run|\\[)"), "^_start;.*;run;outer;(spin|second)")
     assert 0.15 < named.share(lambda stack: "second" in stack) < 0.85

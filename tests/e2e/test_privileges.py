@@ -74,6 +74,7 @@ def target():
         (("-o", "-", "--stats", "stats.json"), ("Writing files",)),
         (("-o", "-", "--save-incomplete", "cases"), ("Writing files",)),
         (("-o", "-", "--exact-inlining"), ("`--exact-inlining`",)),
+        (("-o", "-", "-e", "libc:malloc"), ("`-e alloc`",)),
     ],
 )
 def test_one_run(target, options, rows, tmp_path):

@@ -6,10 +6,10 @@ public final class LineCosts {
     }
 
     static void run(long x, long k) {
-        while (true) {
-            x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; // 60%
-            x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; // 30%
-            x += k; x += k; x += k; x += k; x += k; x += k; // 10%
-        }
+        do {
+            x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; // 60%
+            x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; // 30%
+            x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; x += k; // 10%
+        } while (k != 0);
     }
 }

@@ -122,7 +122,7 @@ class Bytecode:
         if frame.holder not in self.classes or INDIRECT.fullmatch(frame.name):
             return None
         # The bytecode does not say what native code, or the JVM, calls.
-        callee = None if frame.natives else callee
+        callee = None if frame.natives or (callee and callee.method == "<clinit>") else callee
         key = (frame.name, frame.line, callee.name if callee else "")
         if key not in self._verdicts:
             self._verdicts[key] = self._judge(frame, callee)

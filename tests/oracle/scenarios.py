@@ -163,10 +163,12 @@ def _sample_with_delays(jvm: Process, samples: int, *flags: object) -> Folded:
 
 
 def class_churn(jdk: Jdk, samples: int, code_map: str, delayed: bool) -> tuple[Tally, float]:
-    """The tally, and the share of samples that name a tenant."""
+    """The tally, and the share that names a tenant, of the samples that may have been in one."""
     flags = ["-XX:ReservedCodeCacheSize=4m", "-XX:+UseSerialGC", "-Xmx32m"]
     with start_java(jdk, "ClassChurn", flags=flags) as jvm:
         jvm.expect(r"^unloaded=[1-9]")
         take = _sample_with_delays if delayed else sample
         stacks = take(jvm, samples, *FLAGS, "--code-map", code_map)
-    return Tally(stacks, check_tenant), stacks.matching(r"Tenant\d{4}\.").total() / stacks.total()
+    candidates = stacks.matching(r"ClassChurn\.visit|Tenant\d{4}\.|\[incomplete")
+    named = candidates.matching(r"Tenant\d{4}\.")
+    return Tally(stacks, check_tenant), named.total() / candidates.total()

@@ -23,7 +23,7 @@ from harness.daemon import Daemon
 
 from .victims import Victims
 
-MODES: list[str] = []
+MODES = ["-e", "cpu,wall,offcpu,lock,alloc,page-faults"]
 CORES = 0.45
 ROUND_SECONDS = 30
 TICK = 0.05

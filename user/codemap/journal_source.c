@@ -73,6 +73,9 @@ static bool is_stamped(const struct journal_source *self, const struct moment *m
 static bool kept_since_load(const struct journal_source *self, const struct journal_entry *entry,
 			    const struct moment *moment)
 {
+	/* From JDK 9, the sweeper frees an unloaded OSR method in the sweep that is under way. */
+	if (entry->code.osr_entry != JOURNAL_NONE)
+		return false;
 	for (size_t i = 0; i < ARRAY_SIZE(self->timeline); i++) {
 		const struct milestone *before = &self->timeline[i];
 

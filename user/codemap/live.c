@@ -290,7 +290,7 @@ static int point_frames(const struct code *code, uint64_t point, const struct mo
 		enum frame_kind kind = i == count - 1 ? tier_of(&entry->blob) : FRAME_INLINED;
 
 		if (!scope_has_position(i, steps[i].bci))
-			steps[i].bci = BCI_UNKNOWN;
+			steps[i].bci = BCI_NO_LINE;
 		out[i] = method_frame(live, entry, steps[i], kind, moment);
 		if (!out[i])
 			return -ESTALE;

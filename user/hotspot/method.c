@@ -121,7 +121,7 @@ static uint32_t line_at(const struct method *method, int32_t bci)
 	struct line_start best = { 0, 0 };
 
 	if (bci < BCI_ENTRY)
-		return only_line(method);
+		return bci == BCI_NO_LINE ? 0 : only_line(method);
 	bci = MAX(bci, 0);
 	/* The table is not sorted. Ties are settled as the JVM settles them. */
 	for (const struct line_start *start = method->lines;

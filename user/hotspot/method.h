@@ -7,6 +7,7 @@
 /* Stand for a bytecode index where none is known. */
 #define BCI_ENTRY (-1)
 #define BCI_UNKNOWN (-2)
+#define BCI_NO_LINE (-3) /* not even in a method of one line */
 
 struct line_start {
 	uint16_t bci, line;

@@ -320,7 +320,7 @@ static struct site *add_site(struct native_space *space, uint64_t pc, bool at_re
 
 	place.mapping = process_find_mapping(space->process, pc - at_return);
 	if (!place.mapping) {
-		process_refresh_mappings_sparingly(space->process);
+		process_find_missed_mappings(space->process);
 		drop_what_is_stale(space);
 		place.mapping = process_find_mapping(space->process, pc - at_return);
 	}

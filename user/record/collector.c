@@ -7,13 +7,20 @@
 
 #define MAX_WAITING_SIZE (8 * MIB)
 #define MAX_WAIT_NS (10 * NS_PER_SECOND)
+#define MAX_PAST_IMAGES 64
+
+static void release_waiting(struct collector *collector, struct waiting_sample *waiting)
+{
+	collector->waiting_size -= waiting->size;
+	collector->past_images -= past_image_release(waiting->past);
+	tracked_release(waiting->tracked);
+	free(waiting->sample);
+}
 
 void collector_clear(struct collector *collector)
 {
-	vec_for_each(waiting, &collector->waiting) {
-		tracked_release(waiting->tracked);
-		free(waiting->sample);
-	}
+	vec_for_each(waiting, &collector->waiting)
+		release_waiting(collector, waiting);
 	vec_free(&collector->waiting);
 	vec_free(&collector->walk.frames);
 	kernel_symbols_free(collector->kernel);
@@ -285,6 +292,48 @@ void collector_add(struct collector *collector, const struct sample *sample)
 	vec_push(&collector->waiting, waiting);
 }
 
+/* Returns true once @waiting has been counted and released. */
+static bool retry(struct collector *collector, struct waiting_sample *waiting, bool finally)
+{
+	struct subject *subject = waiting->tracked->subject;
+
+	walker_use_space(subject->walker, waiting->past ? waiting->past->space : subject->space);
+	bool done =
+		try_sample(collector, waiting->tracked, waiting->sample, &waiting->span, finally);
+
+	walker_use_space(subject->walker, subject->space);
+	if (done) {
+		collector->settled++;
+		release_waiting(collector, waiting);
+	}
+	return done;
+}
+
+void collector_expect_image_event(struct collector *collector, const struct image_event *event)
+{
+	const struct tracked *tracked = tracker_find(collector->tracker, event->pid);
+	struct past_image *past = NULL;
+	size_t kept = 0;
+
+	if (!collector->waiting.count || event->type != IMAGE_MAPPING || !tracked ||
+	    !process_would_replace(tracked->subject->process, &event->mapping))
+		return;
+	vec_for_each(waiting, &collector->waiting) {
+		if (waiting->tracked == tracked && !waiting->past) {
+			if (!past && collector->past_images < MAX_PAST_IMAGES) {
+				past = past_image_new(tracked->subject);
+				collector->past_images++;
+			}
+			if (past)
+				waiting->past = past_image_hold(past);
+			else if (retry(collector, waiting, true))
+				continue;
+		}
+		collector->waiting.items[kept++] = *waiting;
+	}
+	collector->waiting.count = kept;
+}
+
 void collector_retry(struct collector *collector, bool finally)
 {
 	if (!collector->waiting.count)
@@ -299,15 +348,8 @@ void collector_retry(struct collector *collector, bool finally)
 	vec_for_each(waiting, &collector->waiting) {
 		bool last_try = finally || now - waiting->sample->time > MAX_WAIT_NS;
 
-		if (!(news || last_try) || !try_sample(collector, waiting->tracked, waiting->sample,
-						       &waiting->span, last_try)) {
+		if (!(news || last_try) || !retry(collector, waiting, last_try))
 			collector->waiting.items[kept++] = *waiting;
-			continue;
-		}
-		collector->settled++;
-		collector->waiting_size -= waiting->size;
-		tracked_release(waiting->tracked);
-		free(waiting->sample);
 	}
 	collector->waiting.count = kept;
 }

@@ -3,12 +3,14 @@
 
 #include "native/kernel_symbols.h"
 #include "record/ledger.h"
+#include "record/past_image.h"
 
 struct waiting_sample {
 	struct tracked *tracked; /* holds a reference */
 	struct sample *sample;
 	size_t size;
 	struct wait_span span; /* of a wait */
+	struct past_image *past; /* holds a reference; NULL while the mappings are its own */
 };
 
 struct collector {
@@ -26,7 +28,7 @@ struct collector {
 
 	struct walk walk;
 	VEC(struct waiting_sample) waiting;
-	size_t waiting_size;
+	size_t waiting_size, past_images;
 	uint64_t loads_seen;
 
 	/* The times of the last samples that met new code, and code that could not be proved. */
@@ -44,5 +46,7 @@ void collector_end_wait(struct collector *collector, const struct record_wait_en
 bool collector_prepare(struct collector *collector, struct tracked *tracked);
 /* Walks the waiting samples that can go on. With @finally, takes the others as far as they got. */
 void collector_retry(struct collector *collector, bool finally);
+/* To be called before @event is applied. */
+void collector_expect_image_event(struct collector *collector, const struct image_event *event);
 /* Forgets the threads that have not been sampled since @time. */
 void collector_forget_threads(struct collector *collector, uint64_t time);

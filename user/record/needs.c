@@ -38,6 +38,8 @@ static capabilities needs_of_options(const struct recorder_options *options)
 		needs |= CAPABILITY(CAP_KILL);
 	if (options->exact_inlining)
 		needs |= CAPABILITY(CAP_DAC_OVERRIDE);
+	if (events_use_probes(&options->events)) /* uprobes go into each new process */
+		needs |= CAPABILITY(CAP_SYS_ADMIN);
 	if (options->saver.folder)
 		needs |= NEEDS_OF_FILES;
 	if (options->code_map && strcmp(options->code_map, "agent") == 0)

@@ -72,7 +72,10 @@ static void on_exit_of(void *context, uint32_t pid)
 
 static void on_image(void *context, const struct image_event *event)
 {
-	tracker_image_event(&((struct recorder *)context)->tracker, event);
+	struct recorder *recorder = context;
+
+	collector_expect_image_event(&recorder->collector, event);
+	tracker_image_event(&recorder->tracker, event);
 }
 
 static void on_wait_end(void *context, const struct record_wait_end *record)

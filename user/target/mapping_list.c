@@ -82,6 +82,18 @@ bool mapping_list_covers(const struct mapping_list *list, const struct mapping *
 	return true;
 }
 
+bool mapping_list_would_replace(const struct mapping_list *list, const struct mapping *mapping)
+{
+	for (size_t i = first_ending_after(list, mapping->start);
+	     i < list->all.count && list->all.items[i].start < mapping->end; i++) {
+		const struct mapping *old = &list->all.items[i];
+
+		if ((old->inode || mapping->inode) && !same_contents(old, mapping))
+			return true;
+	}
+	return false;
+}
+
 static void cut_front(struct mapping *mapping, uint64_t start)
 {
 	mapping->offset += start - mapping->start;

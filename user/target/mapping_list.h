@@ -23,6 +23,9 @@ void mapping_list_clear(struct mapping_list *list);
  */
 bool mapping_list_add(struct mapping_list *list, const struct mapping *mapping);
 
+/* Whether adding @mapping would put a file in the place of other code, or the reverse. */
+bool mapping_list_would_replace(const struct mapping_list *list, const struct mapping *mapping);
+
 /* Adds the executable mappings in the text of /proc/PID/maps. */
 void mapping_list_read(struct mapping_list *list, FILE *maps);
 

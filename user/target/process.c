@@ -278,19 +278,28 @@ void process_add_mapping(struct process *process, const struct mapping *mapping)
 	process->mappings_version += mapping_list_add(&process->mappings, mapping);
 }
 
+bool process_would_replace(const struct process *process, const struct mapping *mapping)
+{
+	return mapping_list_would_replace(&process->mappings, mapping);
+}
+
+static bool read_present_mappings(struct process *process, struct mapping_list *out)
+{
+	if (!process_is_live(process) || read_guard_is_stuck(process->guard))
+		return false;
+	open_memory_late(process);
+	/* After vfork and exec the old image lives on, but in the parent, with another vDSO. */
+	return image_exists(process->memory_fd) &&
+	       read_mappings(process_live_thread(process->pid), process->memory_fd, out) &&
+	       has_same_vdso(&process->mappings, out);
+}
+
 void process_refresh_mappings(struct process *process)
 {
 	cleanup(mapping_list_clear) struct mapping_list now = { 0 };
 	bool changed = false;
 
-	if (!process_is_live(process) || read_guard_is_stuck(process->guard))
-		return;
-	open_memory_late(process);
-	if (!image_exists(process->memory_fd) ||
-	    !read_mappings(process_live_thread(process->pid), process->memory_fd, &now))
-		return;
-	/* After vfork and exec the old image lives on, but in the parent. */
-	if (!has_same_vdso(&process->mappings, &now))
+	if (!read_present_mappings(process, &now))
 		return;
 	vec_for_each(mapping, &process->mappings.all)
 		changed |= !mapping_list_covers(&now, mapping);
@@ -302,14 +311,31 @@ void process_refresh_mappings(struct process *process)
 	now = old;
 }
 
-void process_refresh_mappings_sparingly(struct process *process)
+static void add_missed_mappings(struct process *process)
+{
+	cleanup(mapping_list_clear) struct mapping_list now = { 0 };
+
+	if (!read_present_mappings(process, &now))
+		return;
+	vec_for_each(mapping, &now.all) {
+		if (!process_would_replace(process, mapping))
+			process_add_mapping(process, mapping);
+	}
+}
+
+void process_find_missed_mappings(struct process *process)
 {
 	if (monotonic_ns() < process->next_refresh)
 		return;
 
 	uint64_t before = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 
-	process_refresh_mappings(process);
+	/* Perf tells of no unmapping, so only a fresh list makes room. */
+	if (process->mappings.all.count > MAPPING_LIST_MAX / 2 ||
+	    process->mappings.text_bytes > MAPPING_LIST_MAX_TEXT / 2)
+		process_refresh_mappings(process);
+	else
+		add_missed_mappings(process);
 
 	uint64_t cost = clock_ns(CLOCK_THREAD_CPUTIME_ID) - before;
 

@@ -44,6 +44,8 @@ bool process_is_guarded(const struct process *process);
 
 /* Copies @mapping, replacing whatever it overlaps. */
 void process_add_mapping(struct process *process, const struct mapping *mapping);
+/* Whether that would change which file, if any, is behind some mapped address. */
+bool process_would_replace(const struct process *process, const struct mapping *mapping);
 /* Reads the mappings again. Keeps the old ones if the image is gone. */
 void process_refresh_mappings(struct process *process);
 /* Moves whenever a mapping is replaced or removed, so that caches by address can be dropped. */
@@ -54,8 +56,11 @@ const struct mapping *process_find_mapping(const struct process *process, uint64
 /* Sorted by address. */
 const struct mapping *process_mappings(const struct process *process, size_t *count);
 
-/* As process_refresh_mappings(), unless that has lately taken more than its share of our time. */
-void process_refresh_mappings_sparingly(struct process *process);
+/*
+ * Adds the mappings that perf has not told us of, unless looking has lately taken more than its
+ * share of our time. The known ones stay: samples from before their end may be yet to come.
+ */
+void process_find_missed_mappings(struct process *process);
 
 /* False for one from process_new(). */
 bool process_is_live(const struct process *process);

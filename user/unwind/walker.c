@@ -34,6 +34,11 @@ void walker_free(struct walker *walker)
 	free(walker);
 }
 
+void walker_use_space(struct walker *walker, struct native_space *space)
+{
+	walker->space = space;
+}
+
 void walker_use_codemap(struct walker *walker, struct codemap *map, const struct jvm *jvm,
 			struct methods *methods, struct stubs *stubs)
 {

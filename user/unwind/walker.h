@@ -13,6 +13,9 @@ struct walker;
 struct walker *walker_new(struct native_space *space, struct frames *frames);
 void walker_free(struct walker *walker); /* accepts NULL */
 
+/* Borrows it, in place of the last one. */
+void walker_use_space(struct walker *walker, struct native_space *space);
+
 /* Borrows all four. The last three are NULL for a runtime other than HotSpot. */
 void walker_use_codemap(struct walker *walker, struct codemap *map, const struct jvm *jvm,
 			struct methods *methods, struct stubs *stubs);

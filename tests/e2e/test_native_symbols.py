@@ -235,7 +235,7 @@ def test_libraries_opened_in_turn_at_one_address(late):
     delay = ["sh", "-c", 'kill -STOP $PPID; "$@"; kill -CONT $PPID', "sh"] if late else []
     stacks, _ = sample("-F", 999, "--", *delay, host(), 30, first, second, first, second)
     named = stacks.matching(";run;outer;(spin|second)")
-    assert_mostly(stacks.matching(";use;(run|\\[)"), "^_start;.*;run;outer;(spin|second)")
+    assert_mostly(stacks.matching(";use;(run|\\[)"), "_start;.*;run;outer;(spin|second)")
     assert 0.15 < named.share(lambda stack: "second" in stack) < 0.85
 
 

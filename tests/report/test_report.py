@@ -98,6 +98,35 @@ def test_folded_merges_with_pprof_in_either_order(example, save):
     assert report(example, folded) == report(folded, example) == expected
 
 
+def test_files_of_different_rates_merge_by_time(save):
+    def one_second(name, rate):
+        columns = [(1, message((1, 1), (2, 2))), (1, message((1, 3), (2, 4)))]
+        content = message(
+            *columns,
+            (2, message((1, 1), (2, rate), (2, 10**9))),
+            (4, message((1, 1), (4, message((1, 1))))),
+            (5, message((1, 1), (2, 5))),
+            *((6, text) for text in [b"", b"samples", b"count", b"cpu", b"nanoseconds", name]),
+            (11, message((1, 3), (2, 4))),
+            (12, 10**9 // rate),
+        )
+        return save(f"{rate}.pb", content)
+
+    slow, fast = one_second(b"slow", 20), one_second(b"fast", 1000)
+    assert report(slow, fast) == "fast 20\nslow 20\n"
+    assert report(fast, slow) == "fast 1000\nslow 1000\n"
+
+
+@pytest.mark.parametrize("pattern", ["Outer$Inner", r"Outer\$Inner", "r[$]I", "<init>$|none"])
+def test_a_dollar_inside_a_name_is_literal(example, pattern):
+    assert report(example, "--include", pattern) == "app/Main.main;app/Outer$Inner.<init> 25\n"
+
+
+def test_a_comparison_as_input_is_pointed_out():
+    assert "two numbers" in run_jprof("report", input="a;b 10 20\na 0 5\n").stderr
+    assert not run_jprof("report", input="pool 1 20\na 5\n").stderr
+
+
 def test_different_units_are_refused_with_both_named(example, save):
     heap = save("heap.pb", tiny_pprof(kind=b"inuse_space", unit=b"bytes"))
     times = save("times.pb", tiny_pprof())

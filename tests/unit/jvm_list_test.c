@@ -20,6 +20,8 @@ static void the_main_name_comes_from_the_command_line(unused_state)
 		{ "java|@options|com.shop.Main|", "com.shop.Main" },
 		{ "java|@options|-jar|shop.jar|", "shop.jar" },
 		{ "java|@everything|shop.yml|", "java" },
+		{ "java|@everything|Hunter2|", "java" },
+		{ "java|@everything|--password|hunter.Two|", "java" },
 		{ "java|-cp|", "java" },
 		{ "java|Cut", "Cut" },
 		{ "/usr/bin/javac|Main.java|", "javac" },

@@ -15,9 +15,10 @@ from functools import partial
 from itertools import takewhile
 from typing import Any, NamedTuple, TypeVar
 
-import gdb
 import gdb.unwinder
 from gdb.FrameDecorator import FrameDecorator
+
+import gdb
 
 T = TypeVar("T")
 INTERFACE_VERSION = 1

@@ -57,7 +57,8 @@ spec:
             readOnlyRootFilesystem: true
             capabilities:
               drop: [ALL]
-              # Also SYS_ADMIN where kernel.perf_event_paranoid is above 2 (Debian, Ubuntu).
+              # Also SYS_ADMIN for -e alloc, and where kernel.perf_event_paranoid is above 2
+              # (Debian, Ubuntu). Also DAC_OVERRIDE for --exact-inlining.
               add: [BPF, PERFMON, SYS_PTRACE, DAC_READ_SEARCH, CHECKPOINT_RESTORE, SYSLOG]
             # Default profiles can forbid perf_event_open() and reading other containers' memory.
             seccompProfile: { type: Unconfined }

@@ -22,6 +22,8 @@ struct backend {
 	bool one_service;
 	bool keeps_threads;
 
+	/* Optional. Whether a variable says that the ENDPOINT variable is not meant for us. */
+	bool (*is_switched_off)(void);
 	/* Optional. Reads the protocol's variables, and sets the @attributes of every upload. */
 	int (*configure)(pairs *attributes, struct error *err);
 	struct payload (*encode)(const struct profile *part, const struct http_settings *settings,

@@ -86,7 +86,9 @@ static void perform(struct http_client *client, struct http_response *response)
 
 	if (code != CURLE_OK && code != CURLE_WRITE_ERROR) {
 		snprintf(response->problem, sizeof(response->problem), "%s",
-			 client->failure[0] ? client->failure : curl.easy_strerror(code));
+			 code == CURLE_ABORTED_BY_CALLBACK ? "no answer before the daemon ended"
+			 : client->failure[0]		   ? client->failure
+							   : curl.easy_strerror(code));
 		return;
 	}
 	curl.easy_getinfo(client->handle, CURLINFO_RESPONSE_CODE, &response->status);

@@ -88,6 +88,11 @@ static int read_headers_file(const char *path, pairs *out, struct error *err)
 	cleanup(closep) int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	ssize_t length = fd < 0 ? -1 : pread(fd, text, MAX_HEADERS_FILE, 0);
 
+	if (length < 0 && errno == ESPIPE)
+		return error_set(err, -ESPIPE,
+				 "%s is a pipe, but headers are read again for every "
+				 "request: put them in a file",
+				 path);
 	if (length < 0)
 		return error_set(err, -errno, "cannot read the headers in %s: %m", path);
 	if (length == MAX_HEADERS_FILE || strlen(text) != (size_t)length)
@@ -173,11 +178,13 @@ static int load_url(CURLU *url, const struct http_dialect *dialect, const char *
 		return option ? error_wrap(err, -EINVAL, "%s", dialect->option)
 			      : blame(dialect, "ENDPOINT", err);
 	cleanup(freep) char *user = url_part(url, CURLUPART_USER);
-	if (user && option)
-		return error_set(err, -EINVAL,
-				 "%s: every user can read a password on the command line; put the "
-				 "URL in %sENDPOINT, or use %s-headers FILE",
-				 dialect->option, dialect->prefix, dialect->option);
+	cleanup(freep) char *query = url_part(url, CURLUPART_QUERY);
+	if ((user || query) && option)
+		return error_set(
+			err, -EINVAL,
+			"%s: every user can read a password or token on the command line; put the "
+			"URL in %sENDPOINT, or use %s-headers FILE",
+			dialect->option, dialect->prefix, dialect->option);
 	if (option || !variable(dialect->specific_prefix, "ENDPOINT"))
 		append_path(url, dialect->path);
 	out->url = url_part(url, CURLUPART_URL);

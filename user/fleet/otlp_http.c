@@ -23,6 +23,12 @@ static int configure(pairs *attributes, struct error *err)
 	return 0;
 }
 
+static bool is_switched_off(void)
+{
+	return strcasecmp(getenv("OTEL_SDK_DISABLED") ?: "", "true") == 0 ||
+	       strcmp(getenv("OTEL_PROFILES_EXPORTER") ?: "", "none") == 0;
+}
+
 static void *compress_whole(const void *plain, size_t *size)
 {
 	char *bytes = NULL;
@@ -77,6 +83,7 @@ const struct backend otlp_backend = {
 	.max_entries = 16000,
 	.max_bytes = MIB,
 	.keeps_threads = true,
+	.is_switched_off = is_switched_off,
 	.configure = configure,
 	.encode = encode,
 	.should_retry = should_retry,

@@ -40,6 +40,11 @@ static enum request_result judge(struct sender *sender, size_t entries, size_t s
 
 	if (!response->status)
 		return REQUEST_FAILED;
+	/* No protobuf message begins so. */
+	if (response->status / 100 == 2 && response->size && response->body[0] == '<') {
+		http_add_reason(sender->client, response, "a web page answered, so check the URL");
+		return REQUEST_FAILED;
+	}
 	cleanup(freep) char *reason = sender->backend->explain(response);
 	if (reason)
 		http_add_reason(sender->client, response, reason);

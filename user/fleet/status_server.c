@@ -4,6 +4,7 @@
 #include <event2/buffer.h>
 #include <event2/event.h>
 #include <event2/http.h>
+#include <event2/listener.h>
 #include <string.h>
 #include <sys/eventfd.h>
 
@@ -12,6 +13,7 @@
 #include "fleet/thread.h"
 
 #define IDLE_SECONDS 10
+#define MAX_CONNECTIONS 256
 #define MAX_HEADERS (16 * KIB)
 
 union address {
@@ -24,7 +26,8 @@ struct status_server {
 	struct status_source source;
 	struct event_base *events;
 	struct evhttp *http;
-	struct event *stop;
+	struct evconnlistener *listener; /* belongs to @http */
+	struct event *stop, *resume;
 	int socket, stop_fd;
 	pthread_t thread;
 };
@@ -107,6 +110,38 @@ static void serve_nothing(struct evhttp_request *request, void *context)
 	reply(request, HTTP_NOTFOUND, "text/plain", "try /metrics or /healthz\n");
 }
 
+/* libevent does not count connections, but each waits for at least one event. */
+static bool is_full(const struct status_server *server)
+{
+	return event_base_get_num_events(server->events, EVENT_BASE_COUNT_ADDED) > MAX_CONNECTIONS;
+}
+
+/* Further clients wait in the kernel's queue, and take none of the descriptors that we need. */
+static void pause_accepting(struct status_server *server)
+{
+	evconnlistener_disable(server->listener);
+	event_add(server->resume, &(struct timeval){ .tv_usec = 100000 });
+}
+
+static void resume_accepting(evutil_socket_t fd, short what, void *context)
+{
+	struct status_server *server = context;
+
+	(void)fd, (void)what;
+	if (is_full(server))
+		pause_accepting(server);
+	else
+		evconnlistener_enable(server->listener);
+}
+
+static struct bufferevent *on_connection(struct event_base *events, void *server)
+{
+	(void)events;
+	if (is_full(server))
+		pause_accepting(server);
+	return NULL; /* libevent makes its usual one */
+}
+
 static void stop_serving(evutil_socket_t fd, short what, void *events)
 {
 	(void)fd, (void)what;
@@ -166,7 +201,10 @@ void status_server_start(struct status_server *server, const struct status_sourc
 	evhttp_set_cb(server->http, "/healthz", serve_health, &server->source);
 	evhttp_set_gencb(server->http, serve_nothing, NULL);
 	announce(server->socket);
-	evhttp_accept_socket(server->http, take_fd(server->socket));
+	server->listener = evhttp_bound_socket_get_listener(
+		evhttp_accept_socket_with_handle(server->http, take_fd(server->socket)));
+	server->resume = evtimer_new(server->events, resume_accepting, server);
+	evhttp_set_bevcb(server->http, on_connection, server);
 
 	server->stop =
 		event_new(server->events, server->stop_fd, EV_READ, stop_serving, server->events);
@@ -182,6 +220,7 @@ void status_server_free(struct status_server *server)
 		eventfd_write(server->stop_fd, 1);
 		pthread_join(server->thread, NULL);
 		event_free(server->stop);
+		event_free(server->resume);
 		evhttp_free(server->http);
 	}
 	if (server->events)

@@ -37,6 +37,8 @@ int uploader_new(const struct backend *backend, const struct http_options *optio
 	const struct http_dialect *dialect = &backend->dialect;
 
 	*out = NULL;
+	if (!options->url && backend->is_switched_off && backend->is_switched_off())
+		return 0;
 	if (!options->url && !http_variable(dialect, "ENDPOINT"))
 		return options->headers_file ? error_set(err, -EINVAL, "%s-headers needs %s URL",
 							 dialect->option, dialect->option)

@@ -20,6 +20,7 @@ struct parser {
 	int64_t total;
 	long double carry; /* what rounding has left out so far */
 	bool rounded;
+	size_t stacks, stacks_ending_in_number;
 };
 
 static bool is_blank(char byte)
@@ -87,6 +88,22 @@ static int64_t round_count(struct parser *parser, long double exact)
 	return whole + 1;
 }
 
+static const char *last_word(const char *start, const char *end)
+{
+	while (end > start && !is_blank(end[-1]))
+		end--;
+	return end;
+}
+
+static bool ends_in_number(const char *start, const char *end)
+{
+	const char *word = end;
+
+	while (word > start && word[-1] >= '0' && word[-1] <= '9')
+		word--;
+	return word < end && word > start && is_blank(word[-1]);
+}
+
 static int parse_line(struct parser *parser, const char *line, const char *end, struct error *err)
 {
 	/* Files that were joined have one in the middle too. */
@@ -98,11 +115,9 @@ static int parse_line(struct parser *parser, const char *line, const char *end, 
 	if (line == end || (*line == '#' && (end == line + 1 || is_blank(line[1]))))
 		return 0;
 
-	const char *count = end;
+	const char *count = last_word(line, end);
 	long double exact;
 
-	while (count > line && !is_blank(count[-1]))
-		count--;
 	if (count == line)
 		return error_set(
 			err, -EBADMSG,
@@ -120,6 +135,8 @@ static int parse_line(struct parser *parser, const char *line, const char *end, 
 	int64_t value = round_count(parser, exact);
 
 	parser->total += value;
+	parser->stacks++;
+	parser->stacks_ending_in_number += ends_in_number(line, trim_end(line, count));
 	if (value)
 		profile_add(parser->profile, parse_stack(parser, line, trim_end(line, count)), 0,
 			    parser->event, 0, value, value);
@@ -189,6 +206,11 @@ int folded_read(gzFile in, const char *start, size_t start_size, const char *nam
 	int rc = parse_file(&parser, in, only_returns ? '\r' : '\n', err);
 	if (rc < 0)
 		return error_wrap(err, rc, "%s:%zu", name, parser.line_number);
+	if (parser.stacks > 1 && parser.stacks_ending_in_number == parser.stacks)
+		log_warning(
+			"%s: every line ends in two numbers, as in a comparison, and only the last "
+			"is taken as its count; to compare, give two profiles and --base",
+			name);
 	if (parser.rounded)
 		log_warning(
 			"%s: fractional counts were rounded, keeping their total; multiply them "

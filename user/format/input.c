@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include "base/text.h"
 #include "format/folded.h"
@@ -125,6 +126,17 @@ int input_read(const char *path, struct profile **out, struct error *err)
 
 	if (!in)
 		return error_set(err, -errno, "cannot read %s: %m; check the path", name);
+
+	struct stat file;
+
+	if (fstat(fd, &file) == 0 && S_ISDIR(file.st_mode)) {
+		gzclose(in);
+		return error_set(
+			err, -EISDIR,
+			"cannot read %s: Is a directory; name its files, or use --store if the "
+			"daemon wrote it",
+			name);
+	}
 
 	cleanup(profile_freep) struct profile *profile = NULL;
 	int rc = read_stream(in, name, &profile, err), status;

@@ -29,7 +29,8 @@ int exact_inlining_enable(pid_t pid, const struct layout *layout, struct error *
 	const uint8_t on = 1;
 
 	if (fd < 0)
-		return error_set(err, -errno, "cannot open %s for writing: %m", path);
+		return error_set(err, -errno, "cannot open %s for writing: %m%s", path,
+				 errno == EACCES ? "; jprof needs CAP_DAC_OVERRIDE for that" : "");
 	flags_find(&target.memory, layout, &name, 1, &flag);
 	if (!flag || !memory_read_unsigned(&target.memory, flag, 1, &value) || value > 1)
 		return error_set(err, -ENOTSUP, "it has no %s flag", name);

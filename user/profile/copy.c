@@ -167,17 +167,36 @@ struct profile *profile_part(const struct profile *profile, size_t index, size_t
 	return part;
 }
 
-static void add_totals(const struct profile *profile, event_id event, __int128_t totals[2])
-{
-	size_t count;
-	const struct profile_entry *entries = profile_entries(profile, &count);
+/* How an event's counts change when they move to another profile. */
+struct conversion {
+	struct profile_event event; /* as it is added there */
+	uint64_t times, per;
+	uint64_t carry; /* what rounding has left out so far, in 1/@per */
+};
 
-	for (size_t i = 0; i < count; i++) {
-		if (entries[i].event == event) {
-			totals[0] += entries[i].count;
-			totals[1] += entries[i].weight;
-		}
+static struct conversion conversion_to(const struct profile *into,
+				       const struct profile_event *added)
+{
+	struct conversion conversion = { .event = *added, .times = 1, .per = 1 };
+	int index = profile_find_event(into, added->name);
+	uint64_t period = index < 0 ? 0 : profile_event(into, index)->period;
+
+	if (period && added->period && !added->shows_weight) {
+		conversion.times = added->period;
+		conversion.per = conversion.event.period = period;
+		conversion.carry = period / 2;
 	}
+	return conversion;
+}
+
+static __uint128_t convert(struct conversion *conversion, uint64_t count)
+{
+	if (conversion->times == conversion->per)
+		return count;
+	__uint128_t scaled = (__uint128_t)count * conversion->times + conversion->carry;
+
+	conversion->carry = scaled % conversion->per;
+	return scaled / conversion->per;
 }
 
 static int check_events(const struct profile *into, const struct profile *from, struct error *err)
@@ -198,11 +217,12 @@ static int check_events(const struct profile *into, const struct profile *from, 
 				added->name, same_weight ? profile_value_unit(added) : added->unit,
 				known->name, same_weight ? profile_value_unit(known) : known->unit);
 
-		__int128_t totals[2] = { 0 };
+		struct profile_sums old = profile_sums(into, index),
+				    more = profile_sums(from, event);
+		struct conversion conversion = conversion_to(into, added);
 
-		add_totals(into, index, totals);
-		add_totals(from, event, totals);
-		if (MAX(totals[0], totals[1]) > PROFILE_MAX_TOTAL)
+		if (convert(&conversion, more.count) + old.count > PROFILE_MAX_TOTAL ||
+		    (__int128_t)more.weight + old.weight > PROFILE_MAX_TOTAL)
 			return error_set(err, -EOVERFLOW,
 					 "the total of %s would pass 2^62: report fewer files",
 					 added->name);
@@ -258,17 +278,30 @@ int profile_merge(struct profile *into, const struct profile *from, struct error
 	int rc = check_events(into, from, err);
 	if (rc < 0)
 		return rc;
+	if (profile_memory(into) > PROFILE_MAX_MEMORY)
+		return error_set(err, -EFBIG,
+				 "the merged stacks need more than 2 GiB: report fewer files, a "
+				 "shorter period or one service");
 
-	cleanup(freep) event_id *events = xcalloc(profile_event_count(from) + 1, sizeof(*events));
+	size_t event_count = profile_event_count(from);
+	cleanup(freep) event_id *events = xcalloc(event_count + 1, sizeof(*events));
+	cleanup(freep) struct conversion *conversions =
+		xcalloc(event_count + 1, sizeof(*conversions));
 	cleanup(copier_finish) struct copier copier = copier_start(into, from);
 	uint64_t shift_ns = merge_timeline(into, from);
 	size_t count;
 	const struct profile_entry *entries = profile_entries(from, &count);
 
 	merge_info(into, from);
-	for (event_id event = 0; event < profile_event_count(from); event++)
-		events[event] = profile_add_event(into, profile_event(from, event));
-	for (size_t i = 0; i < count; i++)
-		copy_entry(&copier, &entries[i], events[entries[i].event], shift_ns);
+	for (event_id event = 0; event < event_count; event++) {
+		conversions[event] = conversion_to(into, profile_event(from, event));
+		events[event] = profile_add_event(into, &conversions[event].event);
+	}
+	for (size_t i = 0; i < count; i++) {
+		struct profile_entry entry = entries[i];
+
+		entry.count = (int64_t)convert(&conversions[entry.event], entry.count);
+		copy_entry(&copier, &entry, events[entry.event], shift_ns);
+	}
 	return 0;
 }

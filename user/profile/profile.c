@@ -14,6 +14,7 @@ struct profile {
 	struct frames *frames;
 	struct profile_info *info;
 	VEC(struct profile_event) events;
+	VEC(struct profile_sums) sums; /* of each event */
 	VEC(struct stack_node) stacks;
 	struct table branches; /* the stacks that do not come right after their parent */
 	struct blob_set label_sets;
@@ -38,6 +39,7 @@ void profile_free(struct profile *profile)
 	profile_clear_samples(profile);
 	frames_free(profile->frames);
 	vec_free(&profile->events);
+	vec_free(&profile->sums);
 	free(profile->info);
 	free(profile);
 }
@@ -46,6 +48,8 @@ void profile_clear_samples(struct profile *profile)
 {
 	struct profile_info *info = profile->info;
 
+	vec_for_each(sums, &profile->sums)
+		*sums = (struct profile_sums){ 0 };
 	vec_free(&profile->stacks);
 	table_clear(&profile->branches, NULL);
 	record_set_clear(&profile->entries);
@@ -91,6 +95,7 @@ event_id profile_add_event(struct profile *profile, const struct profile_event *
 		return known - profile->events.items;
 	}
 	vec_push(&profile->events, copy);
+	vec_push(&profile->sums, { 0 });
 	return profile->events.count - 1;
 }
 
@@ -251,6 +256,8 @@ void profile_add(struct profile *profile, stack_id stack, labels_id labels, even
 
 	if (width != profile->bucket_ns)
 		rebucket(profile, width, 0);
+	profile->sums.items[event].count += count;
+	profile->sums.items[event].weight += weight;
 	add_entry(profile, &(struct profile_entry){ stack, labels, event, offset_ns / width, count,
 						    weight });
 }
@@ -266,17 +273,19 @@ int64_t profile_value(const struct profile *profile, const struct profile_entry 
 	return profile->events.items[entry->event].shows_weight ? entry->weight : entry->count;
 }
 
+struct profile_sums profile_sums(const struct profile *profile, event_id event)
+{
+	return event < profile->sums.count ? profile->sums.items[event]
+					   : (struct profile_sums){ 0 };
+}
+
 int64_t profile_total(const struct profile *profile, event_id event)
 {
-	size_t count;
-	const struct profile_entry *entries = profile_entries(profile, &count);
-	int64_t total = 0;
+	struct profile_sums sums = profile_sums(profile, event);
 
-	for (size_t i = 0; i < count; i++) {
-		if (entries[i].event == event)
-			total += profile_value(profile, &entries[i]);
-	}
-	return total;
+	return event < profile->events.count && profile->events.items[event].shows_weight
+		       ? sums.weight
+		       : sums.count;
 }
 
 const char *profile_value_unit(const struct profile_event *event)

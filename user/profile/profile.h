@@ -37,6 +37,10 @@ struct profile_entry {
 	int64_t weight;
 };
 
+struct profile_sums {
+	int64_t count, weight;
+};
+
 /* What a reader needs in order to judge the profile. */
 struct profile_info {
 	uint64_t start_unix_ns;
@@ -79,7 +83,8 @@ void profile_clear_samples(struct profile *profile);
 
 /*
  * Adds all of @from, copying only the frames that it uses. Timelines are aligned by start time.
- * Fails, changing nothing, if an event's units differ or its total would pass PROFILE_MAX_TOTAL.
+ * Samples that were taken at another rate are counted as if at that of @into. Fails, changing
+ * nothing, if an event's units differ, or past PROFILE_MAX_TOTAL or PROFILE_MAX_MEMORY.
  */
 int profile_merge(struct profile *into, const struct profile *from, struct error *err);
 
@@ -112,6 +117,8 @@ size_t profile_event_count(const struct profile *profile);
 const struct profile_event *profile_event(const struct profile *profile, event_id event);
 /* The event called @name, or -1. */
 int profile_find_event(const struct profile *profile, const char *name);
+
+struct profile_sums profile_sums(const struct profile *profile, event_id event);
 
 /* What outputs show of an entry: its count or its weight, as its event says. */
 int64_t profile_value(const struct profile *profile, const struct profile_entry *entry);

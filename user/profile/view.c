@@ -25,10 +25,27 @@ struct view {
 	struct root *roots;
 };
 
+/* A $ that a name follows cannot be the end of the text, so it is Java's, as in Shop$Order. */
+static char *escape_inner_dollars(const char *pattern)
+{
+	char *escaped = xmalloc(2 * strlen(pattern) + 1), *out = escaped;
+
+	for (const char *c = pattern; *c; c++) {
+		if (*c == '\\' && c[1])
+			*out++ = *c++;
+		else if (*c == '$' && c[1] && !strchr("|)]", c[1]))
+			*out++ = '\\';
+		*out++ = *c;
+	}
+	*out = '\0';
+	return escaped;
+}
+
 int view_patterns_add(struct view_patterns *patterns, const char *pattern, struct error *err)
 {
 	cleanup(freep) regex_t *compiled = xnew(regex_t);
-	int rc = regcomp(compiled, pattern, REG_EXTENDED | REG_NOSUB);
+	cleanup(freep) char *escaped = escape_inner_dollars(pattern);
+	int rc = regcomp(compiled, escaped, REG_EXTENDED | REG_NOSUB);
 
 	if (rc != 0) {
 		char reason[128];

@@ -58,12 +58,22 @@ static bool takes_next_word(const char *option)
 	return false;
 }
 
-/* By convention: "Main" or "com.shop.Main", but not "serve" or "shop.yml". */
-static bool looks_like_class(const char *word)
+/* As "com.shop.Main" is, but not "Hunter2" or "shop.yml". */
+static bool is_qualified_class(const char *word)
 {
 	const char *dot = strrchr(word, '.');
 
-	return !strpbrk(word, "/:=@ -") && isupper((unsigned char)*(dot ? dot + 1 : word));
+	for (const char *c = word; *c; c++) {
+		if (!isalnum((unsigned char)*c) && !strchr("._$", *c))
+			return false;
+	}
+	return dot && islower((unsigned char)*word) && isupper((unsigned char)dot[1]);
+}
+
+/* Of an option that we do not know, the next word may be the value. */
+static bool may_take_next_word(const char *word)
+{
+	return *word == '-' && word[1] != 'X' && word[1] != 'D' && !strpbrk(word, "=:");
 }
 
 /* The jar, class or module among the launcher's arguments, or NULL. */
@@ -84,8 +94,11 @@ static const char *find_main(const char *word, const char *end)
 		bool announced = strcmp(previous, "-jar") == 0 || strcmp(previous, "-m") == 0 ||
 				 strcmp(previous, "--module") == 0;
 
-		/* If the file named the class, this is the program's own argument. */
-		return announced || !after_argument_file || looks_like_class(word) ? word : NULL;
+		if (announced || !after_argument_file)
+			return word;
+		/* If the file named the class, this is the program's own argument: maybe a secret.
+		 */
+		return is_qualified_class(word) && !may_take_next_word(previous) ? word : NULL;
 	}
 	return NULL;
 }

@@ -1,5 +1,6 @@
 """The daemon's windows, store and endpoints, and what can go wrong with them."""
 
+import contextlib
 import itertools
 import os
 import re
@@ -189,6 +190,28 @@ def test_metrics_and_health(store, busy):
     assert {b"jprof_samples", b"jprof_samples_lost", b"jprof_upload_windows"} <= set(families)
 
 
+@pytest.mark.sanitize
+def test_idle_clients_take_few_descriptors(store, idle):
+    with Daemon(store, *idle) as daemon:
+        host, port = daemon.url.removeprefix("http://").split(":")
+        folder = f"/proc/{daemon.pid}/fd"
+        before = len(os.listdir(folder))
+        with contextlib.ExitStack() as clients:
+            for _ in range(310):
+                clients.enter_context(socket.create_connection((host, port)))
+            wait_until(lambda: len(os.listdir(folder)) > before + 100, "connections")
+            time.sleep(0.3)
+            assert len(os.listdir(folder)) < before + 280
+        assert http(f"{daemon.url}/healthz") == b"ok\n"
+        daemon.stop()
+
+
+@pytest.mark.parametrize("off", [{"OTEL_SDK_DISABLED": "true"}, {"OTEL_PROFILES_EXPORTER": "none"}])
+def test_an_endpoint_that_is_switched_off_is_not_used(store, idle, off):
+    done = run_daemon(store, *idle, "-d", "100ms", OTEL_EXPORTER_OTLP_ENDPOINT=URL, **off)
+    assert (done.returncode, "uploading" in done.stderr) == (0, False), done.stderr
+
+
 def test_libcurl_is_loaded_only_to_upload(store, idle):
     with Daemon(store, *idle) as daemon:
         wait_until(lambda: windows(store), "a window")
@@ -206,6 +229,7 @@ def test_libcurl_is_loaded_only_to_upload(store, idle):
         (["--otlp", "http://127.0.0.1:99999"], {}, "not a valid URL"),
         (["--otlp", f"{URL}/a b"], {}, "not a valid URL"),
         (["--otlp", f"http://me:{SECRET}@127.0.0.1:9"], {}, "OTEL_EXPORTER_OTLP_ENDPOINT"),
+        (["--otlp", f"{URL}/?token={SECRET}"], {}, "OTEL_EXPORTER_OTLP_ENDPOINT"),
         ([], {"OTEL_EXPORTER_OTLP_ENDPOINT": SECRET}, "OTEL_EXPORTER_OTLP_ENDPOINT: not a"),
         (["--otlp", URL], {"OTEL_EXPORTER_OTLP_HEADERS": SECRET}, "name=value"),
         (["--otlp", URL], {"OTEL_EXPORTER_OTLP_HEADERS": f"a={SECRET}%0d%0ab:c"}, "one-line"),

@@ -191,6 +191,17 @@ def test_retries_follow_each_protocol(kind, status, repeated, store, idle):
         assert f"HTTP {status}" in daemon.output
 
 
+def test_a_web_page_is_no_receipt(store, idle):
+    samples = prefilled(store)
+    with Pyroscope() as backend:
+        page = refuse(200, body=b"<html>Please log in")
+        backend.fault = lambda request: len(backend.requests) == 1 and page(request)
+        with Daemon(store, *idle, *backend.option) as daemon:
+            daemon.await_metric("jprof_upload_windows_total", 3)
+            assert_arrived(daemon, backend, samples)
+        assert "a web page answered" in daemon.output
+
+
 def test_retry_after_is_obeyed(store, idle):
     prefilled(store)
     with Otlp(refuse(429, headers={"Retry-After": 1})) as backend:

@@ -16,7 +16,7 @@ from harness.folded import parse_folded
 from harness.jprof import run_jprof
 from harness.paths import JPROF
 
-from .reporting import EXAMPLE_FOLDED, GET, refusal, report, tiny_pprof
+from .reporting import EXAMPLE_FOLDED, GET, message, refusal, report, tiny_pprof
 
 pytestmark = pytest.mark.sanitize
 

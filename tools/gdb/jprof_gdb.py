@@ -117,7 +117,7 @@ def read_register(frame: Any, name: str) -> int | None:
 
 
 def has_pc(frame: Any) -> bool:
-    """GDB hands filters the frame after the last that could be unwound, and then fails to print it."""
+    """GDB hands filters the frame after the last that it could unwind, then fails to print it."""
     try:
         frame.inferior_frame().pc()
     except gdb.error:

@@ -104,6 +104,7 @@ def run() -> None:
         f"\nOn any CPU, jprof takes {spread(seconds, 2)} s; under 0.5 s: {verdict(median < 0.5)}."
     )
     print(
-        f"It is {jhsdb.seconds / median:.0f} times as fast as jhsdb; ten times: {verdict(jhsdb.seconds >= 10 * median)}."
+        f"It is {jhsdb.seconds / median:.0f} times as fast as jhsdb; "
+        f"ten times: {verdict(jhsdb.seconds >= 10 * median)}."
     )
     print(f"No thread held for over 1 ms: {verdict(gap < 1)}.")

@@ -95,7 +95,6 @@ event_id profile_add_event(struct profile *profile, const struct profile_event *
 		return known - profile->events.items;
 	}
 	vec_push(&profile->events, copy);
-	vec_push(&profile->sums, { 0 });
 	return profile->events.count - 1;
 }
 
@@ -256,6 +255,8 @@ void profile_add(struct profile *profile, stack_id stack, labels_id labels, even
 
 	if (width != profile->bucket_ns)
 		rebucket(profile, width, 0);
+	while (profile->sums.count <= event)
+		vec_push(&profile->sums, { 0 });
 	profile->sums.items[event].count += count;
 	profile->sums.items[event].weight += weight;
 	add_entry(profile, &(struct profile_entry){ stack, labels, event, offset_ns / width, count,

@@ -41,6 +41,11 @@ def test_real_program_is_complete_and_fits_its_bytecode(name, major):
     assert plausible(tally.wrong, tally.samples, 0.001), tally.report()
 
 
+@pytest.mark.jdks(11, 25)
+def test_hand_written_stubs(jdk):
+    scenarios.intrinsics(jdk, 6000).require()
+
+
 def test_start_up_and_shutdown(jdk):
     stacks = profile("-F", 4999, *FLAGS, "--", *java_command(jdk, "BriefLife")).stacks
     for landmark in ["JNI_CreateJavaVM", r"BriefLife\.main", r"BriefLife\.farewell"]:

@@ -15,11 +15,11 @@
 #define SYMBOL_NAME "\0work"
 #define STACK_WORDS 32
 
-#define NOTE(contents_type)               \
-	struct __attribute__((packed)) {  \
-		Elf64_Nhdr header;        \
-		char owner[8];            \
-		contents_type contents;   \
+#define NOTE(contents_type)              \
+	struct __attribute__((packed)) { \
+		Elf64_Nhdr header;       \
+		char owner[8];           \
+		contents_type contents;  \
 	}
 #define NOTE_HEAD(type, contents_type) \
 	.header = { sizeof("CORE"), sizeof(contents_type), type }, .owner = "CORE"
@@ -59,7 +59,8 @@ static char *path, *sysroot;
 static Elf64_Ehdr elf_header(uint16_t type)
 {
 	return (Elf64_Ehdr){
-		.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT },
+		.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
+			     EV_CURRENT },
 		.e_type = type,
 		.e_machine = CORE_MACHINE,
 		.e_version = EV_CURRENT,
@@ -70,7 +71,8 @@ static Elf64_Ehdr elf_header(uint16_t type)
 	};
 }
 
-static Elf64_Phdr segment(uint32_t type, uint32_t flags, uint64_t offset, uint64_t address, uint64_t size)
+static Elf64_Phdr segment(uint32_t type, uint32_t flags, uint64_t offset, uint64_t address,
+			  uint64_t size)
 {
 	return (Elf64_Phdr){ type, flags, offset, address, address, size, size, 4 };
 }
@@ -82,8 +84,10 @@ static struct library make_library(void)
 	return (struct library){
 		.header = elf_header(ET_DYN),
 		.segments = { segment(PT_LOAD, PF_R | PF_X, 0, 0, sizeof(struct library)),
-			      segment(PT_NOTE, PF_R, IN_LIBRARY(id_header), IN_LIBRARY(id_header), IN_LIBRARY(dynamic) - IN_LIBRARY(id_header)),
-			      segment(PT_DYNAMIC, PF_R, IN_LIBRARY(dynamic), IN_LIBRARY(dynamic), IN_LIBRARY(hash) - IN_LIBRARY(dynamic)) },
+			      segment(PT_NOTE, PF_R, IN_LIBRARY(id_header), IN_LIBRARY(id_header),
+				      IN_LIBRARY(dynamic) - IN_LIBRARY(id_header)),
+			      segment(PT_DYNAMIC, PF_R, IN_LIBRARY(dynamic), IN_LIBRARY(dynamic),
+				      IN_LIBRARY(hash) - IN_LIBRARY(dynamic)) },
 		.id_header = { sizeof(ELF_NOTE_GNU), 8, NT_GNU_BUILD_ID },
 		.id_owner = ELF_NOTE_GNU,
 		.id = "build-1",
@@ -93,7 +97,8 @@ static struct library make_library(void)
 			     { DT_STRTAB, { IN_LIBRARY(names) } },
 			     { DT_STRSZ, { sizeof(SYMBOL_NAME) } } },
 		.hash = { 1, 2, 1 },
-		.symbols[1] = { 1, ELF64_ST_INFO(STB_GLOBAL, STT_FUNC), 0, 1, IN_LIBRARY(code), 16 },
+		.symbols[1] = { 1, ELF64_ST_INFO(STB_GLOBAL, STT_FUNC), 0, 1, IN_LIBRARY(code),
+				16 },
 		.names = SYMBOL_NAME,
 	};
 }
@@ -101,7 +106,9 @@ static struct library make_library(void)
 static struct elf_prstatus make_thread(pid_t tid)
 {
 	struct elf_prstatus status = { .pr_pid = tid, .pr_cursig = SIGSEGV };
-	struct user_regs_struct registers = { .rip = LIBRARY_ADDRESS + IN_LIBRARY(code), .rsp = STACK_ADDRESS, .rbp = STACK_ADDRESS + 16 };
+	struct user_regs_struct registers = { .rip = LIBRARY_ADDRESS + IN_LIBRARY(code),
+					      .rsp = STACK_ADDRESS,
+					      .rbp = STACK_ADDRESS + 16 };
 
 	memcpy(status.pr_reg, &registers, sizeof(registers));
 	return status;

@@ -79,6 +79,11 @@ def refresh(jdk: Jdk) -> None:
     with start_java(jdk, "NullChecks", flags=["-XX:TieredStopAtLevel=1"]) as jvm:
         signal = {"signal": r"NullChecks\.read:\d+[^;]*;__restore_rt"}
         keep_cases(jdk, jvm, 0.5, signal, by_bytecode("NullChecks"))
+    # Only a CPU without SHA instructions runs the stub that reuses the frame pointer.
+    if jdk.major == 21 and "sha_ni" not in Path("/proc/cpuinfo").read_text():
+        with start_java(jdk, "Intrinsics") as jvm:
+            stub = {"sha-avx2": r"sha256_implCompressMB$"}
+            keep_cases(jdk, jvm, 2, stub, by_bytecode("Intrinsics"))
     if jdk.major >= 21:
         with start_java(jdk, "VirtualDeep", flags=["-Xmx128m"]) as jvm:
             frozen = {"virtual": r"VirtualDeep\.compute"}

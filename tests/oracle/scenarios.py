@@ -64,6 +64,15 @@ def check_root(stack: Stack, root: str) -> Fault | None:
     return None
 
 
+def intrinsics(jdk: Jdk, samples: int, flags: Sequence[str] = ()) -> Tally:
+    with start_java(jdk, "Intrinsics", flags=["-Xmx128m", *flags]) as jvm:
+        stacks = sample(jvm, samples, *FLAGS, rate=4999)
+    bytecode = Bytecode(jdk, stacks, [compile_java("Intrinsics")])
+    return Tally(
+        stacks, lambda stack: check_root(stack, "Intrinsics.main") or bytecode.check(stack)
+    )
+
+
 def check_virtual(stack: Stack) -> Fault | None:
     names = [frame.name for frame in java_frames(stack)]
     # One letter for each of the program's frames, in upper case for kind B.

@@ -6,7 +6,8 @@ define prepare
 endef
 
 PYTHON := /usr/bin/python3
-RUN_PYTHON = JPROF=$(BUILD)/jprof PYTHONPATH=tests:tools $(PYTHON)
+# A background job inherits Ctrl-C as ignored, and so would the programs under test.
+RUN_PYTHON = env --default-signal=INT,QUIT JPROF=$(BUILD)/jprof PYTHONPATH=tests:tools $(PYTHON)
 
 .PHONY: install-packages
 install-packages:

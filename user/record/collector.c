@@ -5,7 +5,6 @@
 #include "hotspot/locks.h"
 #include "target/service.h"
 
-#define MAX_WAITING_SIZE (8 * MIB)
 #define MAX_WAIT_NS (10 * NS_PER_SECOND)
 #define MAX_PAST_IMAGES 64
 
@@ -282,7 +281,7 @@ void collector_add(struct collector *collector, const struct sample *sample)
 		waiting.span = wait_span_of(&sample->detail.wait, sample->weight,
 					    &thread_of(collector, tracked, sample)->counted_until);
 	if (try_sample(collector, tracked, sample, &waiting.span,
-		       collector->waiting_size > MAX_WAITING_SIZE)) {
+		       collector->waiting_size > collector->waiting_limit)) {
 		collector->settled++;
 		return;
 	}

@@ -28,7 +28,7 @@ struct collector {
 
 	struct walk walk;
 	VEC(struct waiting_sample) waiting;
-	size_t waiting_size, past_images;
+	size_t waiting_size, waiting_limit, past_images;
 	uint64_t loads_seen;
 
 	/* The times of the last samples that met new code, and code that could not be proved. */

@@ -264,9 +264,13 @@ int recorder_new(const struct recorder_options *options, struct recorder **out, 
 		.describe = options->describe,
 		.describe_context = options->describe_context,
 	};
+	/* DWARF takes many times longer to read than symbols do. */
+	const size_t waiting_limit = options->native_lines ? 64 * MIB : 8 * MIB;
+
 	recorder->collector = (struct collector){ .tracker = &recorder->tracker,
 						  .kernel = kernel_symbols_new(),
 						  .saver = options->saver,
+						  .waiting_limit = waiting_limit,
 						  .ledger = { .events = events,
 							      .period = recorder->period,
 							      .window = 1,

@@ -9,7 +9,8 @@
 #include "capture/sample.h"
 #include "unwind/x86_64_decode.h"
 
-#define X86_MAX_LOADS 2
+/* The AVX2 SHA stubs load SP, pop their frame pointer, and return through that. */
+#define X86_MAX_LOADS 3
 
 /* A register as it was at the start, plus offset[0]; then for each load, *that + offset[i]. */
 struct x86_value {

@@ -89,7 +89,6 @@ def guarded(action: Callable[[], T]) -> T | None:
         return None
 
 
-@Read
 def read_memory(address: int, out: int, size: int) -> bool:
     try:
         ctypes.memmove(out, bytes(gdb.selected_inferior().read_memory(address, size)), size)
@@ -99,7 +98,6 @@ def read_memory(address: int, out: int, size: int) -> bool:
     return True
 
 
-@FindSymbol
 def find_symbol(name: bytes) -> int:
     try:
         # Unlike an expression, this works in every source language.
@@ -107,6 +105,10 @@ def find_symbol(name: bytes) -> int:
         return int(re.findall(r"0x[0-9a-f]+", answer)[0], 16)
     except BaseException:
         return 0
+
+
+# C keeps these, so they must outlive every session.
+CALLBACKS = Read(read_memory), FindSymbol(find_symbol)
 
 
 def read_register(frame: Any, name: str) -> int | None:
@@ -125,13 +127,13 @@ def has_pc(frame: Any) -> bool:
     return True
 
 
-class NamedFrame(FrameDecorator):  # type: ignore[misc]
+class NamedFrame(FrameDecorator):
     def __init__(self, base: Any, method: Method, callers: Sequence[Method] = ()) -> None:
         super().__init__(base)
         self.method = method
         self.callers = [NamedFrame(base, caller) for caller in callers]
 
-    def elided(self) -> list[NamedFrame] | None:
+    def elided(self) -> Any:
         """GDB has no frames for the methods that this one is inlined into, but can indent them."""
         return self.callers or None
 
@@ -145,7 +147,7 @@ class NamedFrame(FrameDecorator):  # type: ignore[misc]
         return self.method.line
 
 
-class Jvm(gdb.unwinder.Unwinder):  # type: ignore[misc]
+class Jvm(gdb.unwinder.Unwinder):
     """The unwinder and frame filter of one libjvm.so, which GDB drops when that is unloaded."""
 
     priority = 100
@@ -155,7 +157,7 @@ class Jvm(gdb.unwinder.Unwinder):  # type: ignore[misc]
         self.library = library
         names = library.jprof_gdb_registers().decode().split()
         self.caller_registers, self.registers = names[:3], names[3:]
-        self.session = library.jprof_gdb_open(read_memory, find_symbol)
+        self.session = library.jprof_gdb_open(*CALLBACKS)
         weakref.finalize(self, library.jprof_gdb_close, self.session)
         self.last_level = 0
 
@@ -197,8 +199,8 @@ class Jvm(gdb.unwinder.Unwinder):  # type: ignore[misc]
                 info.add_saved_register(name, gdb.Value(walked.caller[index]).cast(sp.type))
         return info
 
-    def __call__(self, pending: Any) -> Any:
-        return guarded(lambda: self.unwind(pending))
+    def __call__(self, pending_frame: Any) -> Any:
+        return guarded(lambda: self.unwind(pending_frame))
 
     def method(self, index: int) -> Method:
         found = self.library.jprof_gdb_method(self.session, index)[0]
@@ -238,7 +240,7 @@ class Jvm(gdb.unwinder.Unwinder):  # type: ignore[misc]
 
 def current_jvms() -> list[Jvm]:
     filters = (objfile.frame_filters.get("jprof") for objfile in gdb.objfiles())
-    return [jvm for jvm in filters if jvm]
+    return [jvm for jvm in filters if isinstance(jvm, Jvm)]
 
 
 def adopt(library: ctypes.CDLL, objfile: Any) -> None:
@@ -259,7 +261,7 @@ def print_selected_frame() -> None:
             gdb.write(f"    in {name}{f' at {file}' if file else ''}{f':{line}' if line else ''}\n")
 
 
-class JavaFrameCommand(gdb.Command):  # type: ignore[misc]
+class JavaFrameCommand(gdb.Command):
     """Print the Java methods of the selected frame, innermost first."""
 
     def invoke(self, _arguments: str, _from_tty: bool) -> None:

@@ -31,7 +31,6 @@ struct session {
 	VEC(struct symbol) symbols;
 	struct memory direct;
 	struct native_substitute no_native_code;
-	struct site unmapped;
 	struct native_space *space;
 	struct jvm *jvm; /* NULL until it has started */
 	struct stubs *stubs;
@@ -51,6 +50,8 @@ struct session {
 
 	struct session_method method;
 	char name[FRAME_NAME_SIZE];
+
+	struct site unmapped; /* last, for its flexible array */
 };
 
 int jprof_gdb_version(void)

@@ -56,13 +56,14 @@ bool tracefs_find(int tracefs, const char *name, uint64_t *id)
 
 void tracefs_list(int tracefs, name_list *names)
 {
-	cleanup(closep) int fd = openat(tracefs, "available_events", O_RDONLY | O_CLOEXEC);
+	int fd = openat(tracefs, "available_events", O_RDONLY | O_CLOEXEC);
 	FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
 	char line[EVENT_NAME_SIZE];
 
-	if (!file)
+	if (!file) {
+		closep(&fd);
 		return;
-	fd = -1;
+	}
 	while (fgets(line, sizeof(line), file)) {
 		line[strcspn(line, "\n")] = '\0';
 		vec_push(names, xstrdup(line));

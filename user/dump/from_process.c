@@ -257,8 +257,9 @@ int dump_from_process(pid_t pid, const struct dump_options *options, struct dump
 	struct process *process;
 	int rc = kernel_check(options->allow_unsafe_kernel, NS_PER_SECOND / TIMER_PERIOD_NS, err);
 
-	if (rc == 0)
-		rc = process_open(pid, &process, err);
+	if (rc < 0)
+		return rc;
+	rc = process_open(pid, &process, err);
 	if (rc < 0)
 		return rc;
 	cleanup(dump_freep) struct dump *dump = dump_new();

@@ -261,5 +261,8 @@ def test_bad_requests(stuck):
     assert_refused(run_jprof("stack", "-p", f"{NO_PID},{NO_PID}"), 2, "one process")
     assert_refused(run_jprof("stack", "-p", stuck.pid, "--sysroot", "/"), 2, "--core")
     assert_refused(run_jprof("stack", "-p", stuck.pid, "-o", "/missing/dump.json"), 1, "/missing")
+    assert_refused(run_jprof("stack", "-p", stuck.pid, "--json", "-o", "-"), 2, "both write")
+    assert ".tdump" in run_jprof("stack", "-p", stuck.pid, "-o", "dump.txtt").stderr
+    assert "no thread passed" in run_jprof("stack", "-p", stuck.pid, "--include", "nowhere").stderr
     assert_refused(run_jprof("stack", "-p", NO_PID), 1, "no such process")
     assert_refused(as_nobody("stack", "-p", stuck.pid), 1, "sudo")

@@ -12,6 +12,7 @@ from harness import Profiler, incomplete_reason, need, profile, start_java, wait
 from harness.cgroup import in_cgroup, temporary_cgroup
 from harness.process import java_command, start
 from oracle import modes
+from oracle.scenarios import marked_line
 
 SECOND = 10**9
 
@@ -187,6 +188,13 @@ def test_lock_waits_match_the_threads_own_clocks(jdk):
     check_lock_totals(run, truth)
     check_lock_classes(run.stacks)
     assert {stack[-2] for stack in run.stacks.matching("Vault$")} == {"Contention.stuckOnMonitor"}
+
+
+def test_an_interpreted_frame_waits_on_the_line_of_its_lock(jdk):
+    with start_java(jdk, "Contention") as jvm:
+        stacks = profile("-p", jvm.pid, "-d", 0.5, "-e", "lock", "--lines").stacks
+    frame = f"Contention.stuckOnMonitor:{marked_line('Contention', 'stuck')}"
+    assert {stack[-2] for stack in stacks.matching("Vault$")} == {frame}
 
 
 @pytest.mark.jdks(25)

@@ -71,7 +71,7 @@ public final class Contention {
     }
 
     static void stuckOnMonitor() {
-        synchronized (VAULT) {
+        synchronized (VAULT) { // stuck
             Subject.sink++;
         }
     }

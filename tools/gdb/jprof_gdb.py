@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from ctypes import POINTER, c_bool, c_char_p, c_int, c_size_t, c_uint32, c_uint64, c_void_p
 from functools import partial
 from itertools import takewhile
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 import gdb.unwinder
 from gdb.FrameDecorator import FrameDecorator
@@ -240,7 +240,7 @@ class Jvm(gdb.unwinder.Unwinder):
 
 def current_jvms() -> list[Jvm]:
     filters = (objfile.frame_filters.get("jprof") for objfile in gdb.objfiles())
-    return [jvm for jvm in filters if isinstance(jvm, Jvm)]
+    return [cast(Jvm, jvm) for jvm in filters if jvm]
 
 
 def adopt(library: ctypes.CDLL, objfile: Any) -> None:

@@ -43,6 +43,10 @@ static void check_arguments(const struct stack_arguments *arguments)
 			    "through /proc");
 	if (arguments->json && arguments->grouped)
 		usage_error("--group is for text: leave out one of --group and --json");
+	vec_for_each(path, &arguments->view.outputs) {
+		if (arguments->json && strcmp(*path, "-") == 0)
+			usage_error("--json and -o - both write to stdout: leave one out");
+	}
 }
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
@@ -107,7 +111,11 @@ static int check_outputs(const struct stack_arguments *arguments)
 			return STATUS_FAILURE;
 		}
 	}
-	return view_arguments_check(&arguments->view);
+	int status = view_arguments_check(&arguments->view);
+
+	if (status == STATUS_USAGE)
+		log_info("a thread dump can also end in .txt, .tdump or .json");
+	return status;
 }
 
 static int take_dump(const struct stack_arguments *arguments, struct dump **out, struct error *err)
@@ -158,8 +166,13 @@ static int write_outputs(const struct stack_arguments *arguments, const struct d
 
 static void log_verdict(const struct dump *dump)
 {
-	size_t complete = profile_info(dump->profile)->complete;
+	size_t complete = profile_info(dump->profile)->complete, shown = 0;
 
+	vec_for_each(thread, &dump->threads)
+		shown += !thread->left_out;
+	if (dump->threads.count && !shown)
+		log_info("note: no thread passed --include and --exclude, which see names such as "
+			 "java/lang/Object.wait");
 	if (dump->missed)
 		log_warning("%zu threads are left out, because they could be caught neither "
 			    "running nor at rest: try again",

@@ -45,7 +45,9 @@ void inspector_open(struct inspector *inspector, struct dump *dump, struct proce
 {
 	struct error err = { "" };
 
-	*inspector = (struct inspector){ .dump = dump, .walk.physical = &inspector->physical };
+	*inspector = (struct inspector){
+		.dump = dump, .walk = { .physical = &inspector->physical, .like_jstack = true }
+	};
 	inspector->files = native_files_new(
 		&(struct native_options){ .lines = native_lines, .blocking = true });
 	dump->pid = process_pid(process);

@@ -89,6 +89,8 @@ enum codelet_kind stubs_codelet(struct stubs *stubs, uint64_t pc)
 		return CODELET_RESUME_DEOPTIMIZED;
 	if (strstr(name, "invoke"))
 		return CODELET_INVOKE;
+	if (strcmp(name, "monitorenter") == 0)
+		return CODELET_MONITOR_ENTER;
 	return strcmp(name, "exception handling") == 0 ? CODELET_EXCEPTION : CODELET_OTHER;
 }
 

@@ -10,6 +10,7 @@ enum codelet_kind {
 	CODELET_RESUME_DEOPTIMIZED, /* the same, for a frame that has replaced a compiled one */
 	CODELET_INVOKE,
 	CODELET_EXCEPTION,
+	CODELET_MONITOR_ENTER,
 };
 
 struct stubs;

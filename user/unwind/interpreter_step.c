@@ -59,6 +59,17 @@ static bool read_slot(const struct walk *walk, uint64_t fp, enum interpreter_slo
 	return true;
 }
 
+/* monitorenter moves the position on before it takes the lock, and so before it waits. */
+static uint64_t monitor_position(const struct jvm_stepper *stepper, uint64_t bytecode)
+{
+	const uint8_t monitorenter = 0xc2;
+	uint8_t before;
+
+	return memory_read(stepper->jvm->memory, bytecode - 1, &before, 1) && before == monitorenter
+		       ? bytecode - 1
+		       : bytecode;
+}
+
 /* The innermost frame keeps its position in a register, and saves it only before calls. */
 static int add_innermost(struct jvm_stepper *stepper, struct walk *walk,
 			 const struct jvm_site *site, uint64_t method_address,
@@ -72,6 +83,11 @@ static int add_innermost(struct jvm_stepper *stepper, struct walk *walk,
 		return rc;
 	bool known = registers->known & REGISTER_BIT(REGISTER_BYTECODE);
 	int32_t bci = known ? bci_of(method, registers->value[REGISTER_BYTECODE]) : BCI_UNKNOWN;
+	if (site->codelet == CODELET_MONITOR_ENTER && walk->at_return && !walk->like_jstack)
+		return add_saved_position(
+			stepper, walk, method,
+			monitor_position(stepper, bci == BCI_UNKNOWN ? saved_bytecode
+								     : method->bytecodes + bci));
 	if (bci == BCI_UNKNOWN && site->codelet == CODELET_METHOD_ENTRY)
 		bci = BCI_ENTRY;
 	if (bci == BCI_UNKNOWN && (walk->at_return || site->codelet != CODELET_OTHER))

@@ -39,9 +39,10 @@ struct physical_frame {
 typedef VEC(struct physical_frame) physical_frame_list;
 
 struct walk {
-	/* The caller may set these two. */
+	/* The caller may set these three. */
 	physical_frame_list *physical; /* gets each frame that the walk reaches */
 	bool starts_at_return; /* the sample's registers are those of a frame that is in a call */
+	bool like_jstack; /* keeps jstack's line, one too far, for a wait in monitorenter */
 
 	const struct sample *sample;
 	struct registers registers; /* of the frame to step next; PC and SP are always known */

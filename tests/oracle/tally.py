@@ -51,7 +51,8 @@ class Tally:
 
     def meets(self, right: float = RIGHT, wrong: float = WRONG) -> bool:
         """The shares as they were measured."""
-        return self.right >= right * self.samples > 0 and self.wrong <= wrong * self.samples
+        enough_right = self.samples > 0 and self.right >= right * self.samples
+        return enough_right and self.wrong <= wrong * self.samples
 
     def require(self, right: float = RIGHT, wrong: float = WRONG) -> None:
         """Fails a test unless chance explains any shortfall."""

@@ -2,6 +2,7 @@
 
 #include "hotspot/blob.h"
 #include "unwind/x86_64_decode.h"
+#include "unwind/x86_64_emulate.h"
 
 #define MAX_INSTRUCTIONS 400
 #define MAX_SLOW_PATH_INSTRUCTIONS 48
@@ -173,8 +174,12 @@ int lookahead_find_points(struct lookahead *lookahead, struct memory *memory,
 	uint64_t before, from;
 
 	*out = (struct points_ahead){ 0 };
-	/* A poll and an implicit null check have their point at their own start. */
-	if (code->source->points_around(code, pc, &before, &from) == 0 && from == pc)
+	/*
+	 * A poll and an implicit null check have their point at their own start. A call has its
+	 * point at the next instruction, which other paths may jump to.
+	 */
+	if (code->source->points_around(code, pc, &before, &from) == 0 && from == pc &&
+	    !x86_follows_call(memory, pc))
 		add_point(out, pc);
 	else
 		add_way(&scan, pc);

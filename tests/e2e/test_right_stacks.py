@@ -70,7 +70,7 @@ def test_unloaded_classes_keep_their_names(major, code_map):
     tally, named = scenarios.class_churn(find_jdk(major), 3000, code_map, delayed=False)
     # A loaded machine delays jprof too, and then marking a frame is the right thing to do.
     tally.require(right=0.8, wrong=0)
-    assert named > 0.3, tally.report()
+    assert named > 0.5, tally.report()
 
 
 @pytest.mark.parametrize(

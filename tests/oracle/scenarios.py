@@ -173,7 +173,8 @@ def _sample_with_delays(jvm: Process, samples: int, *flags: object) -> Folded:
 
 def class_churn(jdk: Jdk, samples: int, code_map: str, delayed: bool) -> tuple[Tally, float]:
     """The tally, and the share that names a tenant, of the samples that may have been in one."""
-    flags = ["-XX:ReservedCodeCacheSize=4m", "-XX:+UseSerialGC", "-Xmx32m"]
+    # A tenant is inlined and makes no call, so a stock JVM would keep no record of it at all.
+    flags = ["-XX:ReservedCodeCacheSize=4m", "-XX:+UseSerialGC", "-Xmx32m", *EXACT]
     with start_java(jdk, "ClassChurn", flags=flags) as jvm:
         jvm.expect(r"^unloaded=[1-9]")
         take = _sample_with_delays if delayed else sample

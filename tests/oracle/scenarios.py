@@ -173,8 +173,10 @@ def _sample_with_delays(jvm: Process, samples: int, *flags: object) -> Folded:
 
 def class_churn(jdk: Jdk, samples: int, code_map: str, delayed: bool) -> tuple[Tally, float]:
     """The tally, and the share that names a tenant, of the samples that may have been in one."""
-    # A tenant is inlined and makes no call, so a stock JVM would keep no record of it at all.
-    flags = ["-XX:ReservedCodeCacheSize=4m", "-XX:+UseSerialGC", "-Xmx32m", *EXACT]
+    # Code that has inlined one tenant can live on and serve the next, and HotSpot files a few of
+    # its instructions under the first. That would pass for a name taken from a reused address.
+    apart = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Tenant*::applyAsLong"]
+    flags = ["-XX:ReservedCodeCacheSize=4m", "-XX:+UseSerialGC", "-Xmx32m", *apart]
     with start_java(jdk, "ClassChurn", flags=flags) as jvm:
         jvm.expect(r"^unloaded=[1-9]")
         take = _sample_with_delays if delayed else sample

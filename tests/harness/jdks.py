@@ -53,13 +53,19 @@ def _major(home: Path) -> int | None:
     return int(version[1]) if version else None
 
 
+def every_build() -> Iterator[Jdk]:
+    """In the order found, with each build of a version."""
+    for home in _candidates():
+        if (home / "bin/javac").exists() and (major := _major(home)):
+            yield Jdk(major, home.resolve())
+
+
 @functools.cache
 def all_jdks() -> tuple[Jdk, ...]:
     """Oldest first. Of two with the same version, the first one found wins."""
     found: dict[int, Jdk] = {}
-    for home in _candidates():
-        if (home / "bin/javac").exists() and (major := _major(home)):
-            found.setdefault(major, Jdk(major, home.resolve()))
+    for jdk in every_build():
+        found.setdefault(jdk.major, jdk)
     return tuple(sorted(found.values()))
 
 

@@ -9,12 +9,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from bench.table import Table, spread, verdict
-from harness import JPROF, Process, default_jdk, need, need_root, start_java
+from harness import JPROF, Jdk, Process, need, need_root, start_java
+from harness.jdks import every_build
 from harness.workloads import SOURCES
 
 THREADS = 2000
 ROUNDS = 9
 JHSDB_PATIENCE = 100
+ROOT_FRAME = b"ManyThreads.lambda$main"
+# jhsdb often ends a stack inside libc, so only the name is asked of it.
+THREAD_NAME = b'"worker-'
 
 
 class Round(NamedTuple):
@@ -47,7 +51,21 @@ def longest_gap_ms(jvm: Process) -> float:
     return int(jvm.expect(r"^longest_gap_ns=(\d+)")[1]) / 1e6
 
 
-def timed(command: Sequence[object], dumps: bool = True) -> float:
+def jhsdb_command(jdk: Jdk, jvm: Process) -> list[str]:
+    return [str(jdk.tool("jhsdb")), "jstack", "--mixed", "--pid", str(jvm.pid)]
+
+
+def has_working_jhsdb(jdk: Jdk) -> bool:
+    """That of conda-forge's builds ends with an InternalError."""
+    if not jdk.tool("jhsdb").exists():
+        return False
+    with start_java(jdk, SOURCES / "ManyThreads.java", 1) as jvm:
+        done = subprocess.run(jhsdb_command(jdk, jvm), capture_output=True, check=False)
+    return done.returncode == 0
+
+
+def timed(command: Sequence[object], per_thread: bytes = ROOT_FRAME) -> float:
+    """Each worker must put per_thread in the output, unless it is empty."""
     began = time.monotonic()
     try:
         done = subprocess.run(
@@ -57,33 +75,35 @@ def timed(command: Sequence[object], dumps: bool = True) -> float:
         print(f"{command[0]} was ended after {JHSDB_PATIENCE} s, so its time is a lower bound.")
         return JHSDB_PATIENCE
     seconds = time.monotonic() - began
-    if dumps and done.stdout.count(b"ManyThreads.lambda$main") < THREADS:
+    if per_thread and done.stdout.count(per_thread) < THREADS:
         raise AssertionError(f"{command} left threads out:\n{done.stderr.decode()}")
     return seconds
 
 
-def one_round(jvm: Process, command: Sequence[object], dumps: bool = True) -> Round:
+def one_round(jvm: Process, command: Sequence[object], per_thread: bytes = ROOT_FRAME) -> Round:
     before = switches(jvm.pid)
     longest_gap_ms(jvm)
-    seconds = timed(command, dumps)
+    seconds = timed(command, per_thread)
     gap = longest_gap_ms(jvm)
     return Round(seconds, gap, len(switches(jvm.pid).items() - before.items()))
 
 
 def run() -> None:
     need_root()
-    jdk = default_jdk()
+    jdk = next(filter(has_working_jhsdb, every_build()), None)
+    need(jdk, "a JDK whose jhsdb works")
+    assert jdk
     allowed = os.sched_getaffinity(0)
     with start_java(jdk, SOURCES / "ManyThreads.java", THREADS) as jvm:
         time.sleep(2)
         try:
             # It may use every CPU, and takes so long that once is enough.
-            jhsdb = one_round(jvm, [jdk.tool("jhsdb"), "jstack", "--mixed", "--pid", jvm.pid])
+            jhsdb = one_round(jvm, jhsdb_command(jdk, jvm), THREAD_NAME)
             ours = [JPROF, "stack", "-p", jvm.pid]
             seconds = [timed(ours) for _ in range(ROUNDS)]
             set_clock_thread_apart(jvm.pid)
             rounds = {
-                "nothing": [one_round(jvm, ["sleep", 0.3], dumps=False) for _ in range(ROUNDS)],
+                "nothing": [one_round(jvm, ["sleep", 0.3], b"") for _ in range(ROUNDS)],
                 "jprof stack": [one_round(jvm, ours) for _ in range(ROUNDS)],
                 "jstack": [one_round(jvm, [jdk.tool("jstack"), jvm.pid]) for _ in range(3)],
                 "jhsdb jstack --mixed": [jhsdb],

@@ -66,7 +66,7 @@ def flatten(export):
 
 
 def start_collector(folder, port, sink):
-    need((CACHE / "otelcol").exists(), "the collector that `make test` builds")
+    need((CACHE / "otelcol").exists(), "the collector, which `make test` builds with Go 1.26")
     config = {
         "receivers": {"otlp": {"protocols": {"http": {"endpoint": f"127.0.0.1:{port}"}}}},
         "exporters": {

@@ -33,7 +33,9 @@ class Frame(NamedTuple):
 def gdb(commands, *target, plugin=PLUGIN):
     """What each command printed, on stdout or stderr."""
     words = [word for command in commands for word in ("-ex", r"echo @@@\n", "-ex", command)]
-    start = [need_program("gdb"), "-nx", "-batch", *(["-x", plugin] if plugin else [])]
+    # Debian's JDK has a script of its own, which fails without the JDK's debug symbols.
+    start = [need_program("gdb"), "-nx", "-batch", "-iex", "set auto-load python-scripts off"]
+    start += ["-x", plugin] if plugin else []
     done = run("sh", "-c", '"$@" 2>&1', "sh", *start, *words, *target)
     assert "Python Exception" not in done.stdout
     assert "Traceback" not in done.stdout

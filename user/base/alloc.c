@@ -1,5 +1,6 @@
 #include "base/alloc.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -49,4 +50,15 @@ char *xasprintf(const char *format, ...)
 	int length = vasprintf(&text, format, arguments);
 	va_end(arguments);
 	return checked(length < 0 ? NULL : text);
+}
+
+/* AddressSanitizer has a heap of its own. */
+size_t sanitizer_heap(void) __asm__("__sanitizer_get_current_allocated_bytes")
+	__attribute__((weak));
+
+size_t heap_in_use(void)
+{
+	struct mallinfo2 heap = mallinfo2();
+
+	return sanitizer_heap ? sanitizer_heap() : heap.uordblks + heap.hblkhd;
 }

@@ -13,5 +13,8 @@ void *xmemdup(const void *bytes, size_t size) __attribute__((returns_nonnull));
 char *xstrdup(const char *text) __attribute__((returns_nonnull));
 char *xasprintf(const char *format, ...) printf_like(1) __attribute__((returns_nonnull));
 
+/* The bytes that are allocated now, by all threads. */
+size_t heap_in_use(void);
+
 /* One zeroed @type. */
 #define xnew(type) ((type *)xcalloc(1, sizeof(type)))

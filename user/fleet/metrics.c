@@ -54,6 +54,8 @@ static void write_sampling(FILE *out, const struct recorder_stats *stats)
 	}
 	single(out, "jprof_samples_lost_total", "Samples taken but never walked.", stats->lost);
 	single(out, "jprof_jvms_total", "JVMs seen.", stats->jvms);
+	single(out, "jprof_cache_renewals_total", "Times that all caches were dropped.",
+	       stats->renewals);
 }
 
 static void write_store(FILE *out, const struct metrics *metrics)

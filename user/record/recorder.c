@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "capture/kernel_check.h"
 #include "record/collector.h"
+#include "record/generation.h"
 #include "record/preload.h"
 #include "record/probes.h"
 #include "record/sweep.h"
@@ -32,8 +33,6 @@
 #define LONG_WAIT_NS (100 * NS_PER_MS)
 #define SWEEP_BATCH 256
 #define LOAD_WAIT_NS (5 * NS_PER_SECOND)
-/* Frames of code and processes that are long gone are freed by starting the table afresh. */
-#define FRAMES_BUDGET (16 * MIB)
 
 struct recorder {
 	struct recorder_options options;
@@ -42,6 +41,7 @@ struct recorder {
 	struct tracker tracker;
 	struct collector collector;
 	struct sweep sweep;
+	struct generation generation;
 	struct probes *probes; /* NULL if no event needs any */
 	VEC(int) targets; /* a pidfd for each listed process that still runs */
 	char *target_name;
@@ -468,6 +468,7 @@ struct recorder_stats recorder_stats(struct recorder *recorder)
 	for (enum record_source source = 0; source < SOURCE_COUNT; source++)
 		stats.thinning = MAX(stats.thinning, capture_thinning(recorder->capture, source));
 	stats.jvms = recorder->tracker.jvms;
+	stats.renewals = recorder->generation.renewals;
 	return stats;
 }
 
@@ -515,7 +516,7 @@ static void start_new_generation(struct recorder *recorder)
 struct profile *recorder_take_window(struct recorder *recorder)
 {
 	struct collector *collector = &recorder->collector;
-	bool renew = frames_memory(profile_frames(collector->ledger.profile)) > FRAMES_BUDGET;
+	bool renew = generation_is_over(&recorder->generation, heap_in_use());
 	uint64_t end = recorder->stopped ? recorder->stopped : monotonic_ns();
 	struct profile *window = profile_new();
 	struct error cannot_fail;

@@ -1,0 +1,19 @@
+#include "record/generation.h"
+
+#include "base/macros.h"
+
+#define MIN_GROWTH (8 * MIB)
+
+bool generation_is_over(struct generation *generation, size_t heap)
+{
+	if (!generation->working_set)
+		generation->working_set = heap;
+	/* In proportion, so that a large host does not spend its time reading the same code. */
+	size_t growth = MAX(MIN_GROWTH, generation->working_set / 3);
+
+	if (heap <= generation->working_set + growth)
+		return false;
+	generation->working_set = 0;
+	generation->renewals++;
+	return true;
+}

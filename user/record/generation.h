@@ -1,0 +1,17 @@
+/*
+ * Caches and frames pile up for code that ran once, or is long gone. Between two windows they can
+ * all be dropped, which begins a new generation; what is still in use is then read again.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct generation {
+	size_t working_set; /* the heap in use after its first window; 0 until then */
+	uint64_t renewals;
+};
+
+/* Call it at the end of each window. If it says so, the caller begins a new generation. */
+bool generation_is_over(struct generation *generation, size_t heap);

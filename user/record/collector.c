@@ -178,7 +178,6 @@ static bool try_wait(struct collector *collector, const struct owner *owner,
 		lock = class_frame_of_lock_in(frames, java.items, java.count);
 	}
 	wait->since = sample->detail.wait.since;
-	wait->generation = collector->generation;
 	wait->lock = lock;
 	wait->end = is_wanted ? walk->end : WALK_COMPLETE;
 	wait->is_provisional = wait->end == WALK_FILE_NOT_LOADED ||
@@ -219,7 +218,6 @@ static struct owner find_waiter(struct collector *collector, uint32_t pid, uint3
 		tracked ? table_get(&tracked->threads, thread_key(tid)) : NULL;
 
 	if (!thread || thread->last_wait.since != since ||
-	    thread->last_wait.generation != collector->generation ||
 	    !tracker_describe(collector->tracker, tracked))
 		return (struct owner){ 0 };
 	return (struct owner){ tracked, thread };

@@ -18,7 +18,6 @@ struct collector {
 	struct kernel_symbols *kernel;
 	struct sample_saver saver;
 	struct ledger ledger;
-	uint64_t generation; /* counts the times that the frames have been replaced */
 	uint64_t started;
 	struct recorder_stats stats; /* but for what the kernel counts */
 	/* Records from either place are settled in the end, each as any number of samples. */

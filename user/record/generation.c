@@ -3,8 +3,9 @@
 #include "base/macros.h"
 
 #define MIN_GROWTH (8 * MIB)
+#define MAX_DELAYS 6
 
-bool generation_is_over(struct generation *generation, size_t heap)
+bool generation_is_over(struct generation *generation, size_t heap, bool samples_wait)
 {
 	if (!generation->working_set)
 		generation->working_set = heap;
@@ -13,7 +14,10 @@ bool generation_is_over(struct generation *generation, size_t heap)
 
 	if (heap <= generation->working_set + growth)
 		return false;
+	if (samples_wait && generation->delays++ < MAX_DELAYS)
+		return false;
 	generation->working_set = 0;
+	generation->delays = 0;
 	generation->renewals++;
 	return true;
 }

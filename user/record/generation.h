@@ -10,8 +10,12 @@
 
 struct generation {
 	size_t working_set; /* the heap in use after its first window; 0 until then */
+	unsigned int delays;
 	uint64_t renewals;
 };
 
-/* Call it at the end of each window. If it says so, the caller begins a new generation. */
-bool generation_is_over(struct generation *generation, size_t heap);
+/*
+ * Call it at the end of each window. If it says so, the caller begins a new generation. That would
+ * cut short the walks of waiting samples, so it is put off for a few windows while there are any.
+ */
+bool generation_is_over(struct generation *generation, size_t heap, bool samples_wait);

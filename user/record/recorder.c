@@ -109,7 +109,6 @@ static void sweep(struct recorder *recorder, uint64_t least_wait_ns)
 static void new_profile(struct recorder *recorder)
 {
 	ledger_new_profile(&recorder->collector.ledger);
-	recorder->collector.generation++;
 	recorder->tracker.options.frames = profile_frames(recorder->collector.ledger.profile);
 }
 
@@ -508,15 +507,12 @@ static void start_new_generation(struct recorder *recorder)
 
 	new_profile(recorder);
 	kernel_symbols_forget_frames(recorder->collector.kernel);
-	tracker_forget_frames(&recorder->tracker);
-	/* BPF sends no stack for a wait that we have seen, so read those again at once. */
-	recorder->sweep.next = 0;
+	tracker_leave_frames(&recorder->tracker, profile_frames(old));
 }
 
 struct profile *recorder_take_window(struct recorder *recorder)
 {
 	struct collector *collector = &recorder->collector;
-	bool renew = generation_is_over(&recorder->generation, heap_in_use());
 	uint64_t end = recorder->stopped ? recorder->stopped : monotonic_ns();
 	struct profile *window = profile_new();
 	struct error cannot_fail;
@@ -524,6 +520,9 @@ struct profile *recorder_take_window(struct recorder *recorder)
 	if (!recorder->stopped)
 		sweep(recorder, recorder->period);
 	drain(recorder);
+	bool renew =
+		generation_is_over(&recorder->generation, heap_in_use(), collector->waiting.count);
+
 	/* A waiting sample's process may be one that the tracker no longer has. */
 	if (renew)
 		collector_retry(collector, true);

@@ -28,14 +28,6 @@ static void look_for_libjvm(struct subject *subject)
 		notice_libjvm(subject, &mappings[i]);
 }
 
-static void open_caches(struct subject *subject)
-{
-	struct frames *frames = subject->options.frames;
-
-	subject->space = native_space_new(subject->options.files, subject->process, frames);
-	subject->walker = walker_new(subject->space, frames);
-}
-
 static void close_codemap(struct subject *subject)
 {
 	codemap_free(take(subject->codemap));
@@ -51,7 +43,8 @@ struct subject *subject_new(struct process *process, const struct subject_option
 	subject->process = process;
 	if (options->guard_reads)
 		process_guard_reads(process);
-	open_caches(subject);
+	subject->space = native_space_new(options->files, process, options->frames);
+	subject->walker = walker_new(subject->space, options->frames);
 	look_for_libjvm(subject);
 	return subject;
 }
@@ -233,11 +226,9 @@ bool subject_is_settled(const struct subject *subject)
 
 void subject_use_frames(struct subject *subject, struct frames *frames)
 {
-	struct native_space *old = subject->space;
-
 	walker_free(subject->walker);
 	close_codemap(subject);
 	subject->options.frames = frames;
-	open_caches(subject);
-	native_space_free(old);
+	native_space_use_frames(subject->space, frames);
+	subject->walker = walker_new(subject->space, frames);
 }

@@ -16,6 +16,17 @@ void thread_state_free(void *pointer)
 	free(state);
 }
 
+void thread_state_move_wait(struct thread_state *state, struct frames *into,
+			    const struct frames *from)
+{
+	struct last_wait *wait = &state->last_wait;
+
+	vec_for_each(frame, &wait->frames)
+		*frame = frames_import(into, from, *frame);
+	if (wait->lock)
+		wait->lock = frames_import(into, from, wait->lock);
+}
+
 static bool is_java_thread(const struct jvm *jvm, struct java_thread_types *types, uint64_t thread,
 			   uint64_t thread_pointer)
 {

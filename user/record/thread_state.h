@@ -23,7 +23,6 @@ struct frame_span {
 /* A stack cannot move during a wait, so one walk serves for all of it. */
 struct last_wait {
 	uint64_t since; /* 0: none */
-	uint64_t generation; /* of its frames */
 	VEC(frame_id) frames; /* leaf first; none if no event wants this wait */
 	frame_id lock; /* its class; 0 if the wait is not for a lock */
 	enum walk_end end;
@@ -54,6 +53,10 @@ struct java_thread_types {
 };
 
 void thread_state_free(void *pointer);
+
+/* BPF sends no stack for a wait that we have seen, so its frames must outlive their table. */
+void thread_state_move_wait(struct thread_state *state, struct frames *into,
+			    const struct frames *from);
 
 /* Keeps @state->name up to date, and tells whether it has changed. @jvm may be NULL. */
 bool thread_state_follow_name(struct thread_state *state, const struct jvm *jvm,

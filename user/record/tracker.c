@@ -125,12 +125,11 @@ void tracker_exit(struct tracker *tracker, uint32_t pid)
 {
 	struct tracked *tracked = tracker_find(tracker, pid);
 
+	mark_exited(tracked);
 	/* Most short-lived processes are never sampled, and their descriptors add up. */
 	if (tracked && !tracked->start && !tracked->wanted) {
 		table_remove(&tracker->processes, pid);
 		tracked_release(tracked);
-	} else {
-		mark_exited(tracked);
 	}
 }
 
@@ -256,15 +255,22 @@ bool tracker_advance_all(struct tracker *tracker)
 	return starting;
 }
 
-void tracker_forget_frames(struct tracker *tracker)
+void tracker_leave_frames(struct tracker *tracker, const struct frames *old)
 {
+	struct frames *frames = tracker->options.frames;
+
 	/* Those that are no longer in the table have exited, and are only released from now on. */
 	table_for_each(slot, &tracker->processes) {
 		struct tracked *tracked = slot->pointer;
 
-		tracked->labels.count = 0;
+		vec_for_each(label, &tracked->labels) {
+			label->key = frames_import_string(frames, old, label->key);
+			label->value = frames_import_string(frames, old, label->value);
+		}
+		table_for_each(thread, &tracked->threads)
+			thread_state_move_wait(thread->pointer, frames, old);
 		class_frames_clear(&tracked->classes);
-		subject_use_frames(tracked->subject, tracker->options.frames);
+		subject_use_frames(tracked->subject, frames);
 	}
 }
 

@@ -60,8 +60,8 @@ int tracker_advance(struct tracker *tracker, struct tracked *tracked, struct err
 bool tracker_advance_all(struct tracker *tracker);
 /* Gives @tracked its labels if it has none yet. False if it is left out, until it execs. */
 bool tracker_describe(struct tracker *tracker, struct tracked *tracked);
-/* Drops every frame and label, after tracker->options.frames has been replaced. */
-void tracker_forget_frames(struct tracker *tracker);
+/* After tracker->options.frames has replaced @old: drops the caches, and keeps labels and waits. */
+void tracker_leave_frames(struct tracker *tracker, const struct frames *old);
 /* Forgets the processes that have been gone for a while. */
 void tracker_sweep(struct tracker *tracker);
 

@@ -1,25 +1,55 @@
-"""The daemon drops its caches as they grow, and its stacks are none the worse."""
+"""The daemon drops its caches as they grow, and its profiles are none the worse."""
 
 import pytest
+from wire import read_pprof
 
-from harness import default_jdk, parse_folded, run_jprof, start_workload
-from harness.daemon import Daemon, windows
+from harness import default_jdk, parse_folded, run_jprof, start, start_java, start_workload
+from harness.daemon import Daemon, clean_environment, windows
 from oracle.bytecode import Bytecode
 from oracle.tally import Tally
 
+SERVICE = b"OTEL_SERVICE_NAME=first"
+
+
+def overwrite_service(pid):
+    """As a program does that sets its own title."""
+    with open(f"/proc/{pid}/stat") as stat, open(f"/proc/{pid}/environ", "rb") as environ:
+        address = int(stat.read().rpartition(")")[2].split()[47]) + environ.read().index(SERVICE)
+    with open(f"/proc/{pid}/mem", "r+b", buffering=0) as memory:
+        memory.seek(address)
+        memory.write(b"x" * len(SERVICE))
+
 
 @pytest.mark.sanitize
-def test_stacks_are_right_after_the_caches_are_dropped(store):
+def test_stacks_waits_and_labels_outlive_the_caches(store):
     jdk = default_jdk()
-    with start_workload("javac", jdk) as one, start_workload("javac", jdk) as two:
-        options = ("-p", f"{one.pid},{two.pid}", "-F", 2999, "--interval", "500ms")
+    named = clean_environment(OTEL_SERVICE_NAME="first")
+    with (
+        start_workload("javac", jdk) as one,
+        start_workload("javac", jdk) as two,
+        start_java(jdk, "Waiting", 1, "still") as parked,
+        start(["sh", "-c", "echo ready; read line"], env=named) as shell,
+    ):
+        pids = ",".join(str(process.pid) for process in (one, two, parked, shell))
+        options = ("-p", pids, "-e", "cpu,wall", "-F", 1999, "--interval", "500ms")
         with Daemon(store, *options) as daemon:
-            daemon.await_metric("jprof_cache_renewals_total")
-            before = len(windows(store))
             daemon.await_windows(2)
-            daemon.await_metric("jprof_samples_total", daemon.metric("jprof_samples_total") + 1000)
+            overwrite_service(shell.pid)
+            daemon.await_metric("jprof_cache_renewals_total")
+            daemon.await_windows(2)
+            first = len(windows(store))
+            daemon.await_windows(4)
             daemon.stop()
-    report = run_jprof("report", *windows(store)[before:], "--lines", "--annotate", "-o", "-")
-    stacks = parse_folded(report.stdout)
-    assert stacks.matching(r"JavaCompiler\.compile").total() > 50, stacks.describe()
+    later = windows(store)[first:]
+
+    def report(event):
+        options = ("-e", event, "--lines", "--annotate", "-o", "-")
+        return parse_folded(run_jprof("report", *later, *options).stdout)
+
+    stacks = report("cpu")
+    assert stacks.matching(r"JavaCompiler\.compile"), stacks.describe()
     Tally(stacks, Bytecode(jdk, stacks).check).require(right=0.9, wrong=0.005)
+    assert report("wall").matching(r"Thread\.run.*Waiting\.parkedThroughout.*LockSupport\.park")
+    samples = [sample for path in later for sample in read_pprof(path.read_bytes()).samples]
+    labels = [sample.labels for sample in samples if sample.labels["pid"] == str(shell.pid)]
+    assert {each["service"] for each in labels} == {"first"}

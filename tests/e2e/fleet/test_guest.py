@@ -38,7 +38,9 @@ def make_initramfs(folder):
 def boot(version, start_with, folder):
     kernel = CACHE / f"vmlinuz-{version}"
     need(kernel.exists(), f"the {version} kernel that `make test` fetches")
-    options = "-accel tcg -smp 2 -m 512 -nodefaults -nic none -display none -no-reboot"
+    # With a thread for each CPU, QEMU can run a stale int3 of the kernel's code patching: a panic.
+    options = "-accel tcg,thread=single -smp 2 -m 512 -nodefaults -nic none -display none"
+    options += " -no-reboot"
     command = [need_program("qemu-system-x86_64"), *options.split(), "-kernel", kernel]
     command += ["-initrd", make_initramfs(folder)]
     quickly = "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests"

@@ -217,8 +217,7 @@ static struct owner find_waiter(struct collector *collector, uint32_t pid, uint3
 	struct thread_state *thread =
 		tracked ? table_get(&tracked->threads, thread_key(tid)) : NULL;
 
-	if (!thread || thread->last_wait.since != since ||
-	    !tracker_describe(collector->tracker, tracked))
+	if (!thread || thread->last_wait.since != since)
 		return (struct owner){ 0 };
 	return (struct owner){ tracked, thread };
 }

@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 from harness import JPROF, ROOT, compile_c, need_root, start, wait_until
+from harness.process import cpu_ticks
 
 NOBODY = 65534
 # Above the kernel's PID_MAX_LIMIT.
@@ -22,11 +23,6 @@ def burner_program():
 
 def start_burner(*args):
     return start([burner_program(), *args])
-
-
-def cpu_ticks(pid):
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return int(fields[11]) + int(fields[12])
 
 
 def let_burn(*pids):

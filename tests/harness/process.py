@@ -29,6 +29,15 @@ def wait_until(probe: Callable[[], T | None], what: str, timeout: float = TIMEOU
     return result
 
 
+def stat_field(pid: int, number: int) -> int:
+    """Numbered as in proc(5). The name, field 2, may hold spaces and brackets."""
+    return int(Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[number - 3])
+
+
+def cpu_ticks(pid: int) -> int:
+    return stat_field(pid, 14) + stat_field(pid, 15)
+
+
 class Process:
     """A child in a process group of its own, which leaving the `with` block kills.
 
@@ -89,8 +98,7 @@ class Process:
         self.popen.send_signal(number)
 
     def cpu_seconds(self) -> float:
-        fields = Path(f"/proc/{self.pid}/stat").read_text().rpartition(")")[2].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        return cpu_ticks(self.pid) / os.sysconf("SC_CLK_TCK")
 
     def wait(self, timeout: float = TIMEOUT) -> int:
         """Waits for the exit status and the last output."""

@@ -5,16 +5,18 @@ from wire import read_pprof
 
 from harness import default_jdk, parse_folded, run_jprof, start, start_java, start_workload
 from harness.daemon import Daemon, clean_environment, windows
+from harness.process import stat_field
 from oracle.bytecode import Bytecode
 from oracle.tally import Tally
 
 SERVICE = b"OTEL_SERVICE_NAME=first"
+ENV_START = 50
 
 
 def overwrite_service(pid):
     """As a program does that sets its own title."""
-    with open(f"/proc/{pid}/stat") as stat, open(f"/proc/{pid}/environ", "rb") as environ:
-        address = int(stat.read().rpartition(")")[2].split()[47]) + environ.read().index(SERVICE)
+    with open(f"/proc/{pid}/environ", "rb") as environ:
+        address = stat_field(pid, ENV_START) + environ.read().index(SERVICE)
     with open(f"/proc/{pid}/mem", "r+b", buffering=0) as memory:
         memory.seek(address)
         memory.write(b"x" * len(SERVICE))

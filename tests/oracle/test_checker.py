@@ -1,6 +1,7 @@
 """The oracle must accept what the JVM itself reports, and reject stacks spoilt on purpose."""
 
 import functools
+import itertools
 import random
 import re
 
@@ -8,21 +9,31 @@ import pytest
 
 from harness import Folded, all_jdks, compile_java, default_jdk
 from oracle.bytecode import Bytecode
+from oracle.checker import LINKING
 from oracle.generator import generate
+from oracle.library import ROOT
 from oracle.tally import Tally
 from oracle.trial import checker_for, start_program
 
 PROGRAM = generate(1)
 
 
-def as_jprof_writes(element):
+def as_jprof_writes(caller, element):
     name, place = re.fullmatch(r"(?:app//|java\.base[^/]*/)?(.*)\((.*)\)", element).groups()
     holder, _, method = name.rpartition(".")
     holder = re.sub(r"(?<=\$\$Lambda).*|/(0x)?[0-9a-f]+$", "", holder).replace(".", "/")
     line = re.search(r":\d+$", place)
+    if LINKING.fullmatch(f"{holder}.{method}") and caller.startswith(("Oracle", "app//Oracle")):
+        # Generated code never calls these itself, and Java's traces leave the JVM's frames out.
+        yield "JavaCalls::call_helper"
     yield f"{holder}.{method}{line[0] if line else ''}_[j]"
     if place == "Native Method":
         yield f"Java_{holder}_{method}"
+
+
+def stack_of(trace):
+    calls = itertools.pairwise(["", *trace.split(", ")[::-1]])
+    return tuple(frame for call in calls for frame in as_jprof_writes(*call))
 
 
 @functools.cache
@@ -32,10 +43,7 @@ def true_stacks(jdk):
     with start_program(PROGRAM, jdk, flags, 200) as jvm:
         jvm.expect("^traced")
     traces = re.findall(r"^trace \[(.+)\]", jvm.output, re.M)
-    return Folded(
-        tuple(frame for element in trace.split(", ")[::-1] for frame in as_jprof_writes(element))
-        for trace in traces
-    )
+    return Folded(map(stack_of, traces))
 
 
 @functools.cache
@@ -47,6 +55,12 @@ def checker(jdk):
 def test_the_jvms_own_traces_are_right(jdk):
     tally = Tally(true_stacks(jdk), checker(jdk).check)
     assert tally.right == tally.samples == 200, tally.report()
+
+
+def test_a_trace_taken_while_a_class_loads_is_right():
+    (line,) = PROGRAM.methods[ROOT]
+    trace = f"java.lang.ClassLoader.loadClass(Unknown Source), {ROOT}(Oracle.java:{line})"
+    assert checker(default_jdk()).check(stack_of(trace)) is None
 
 
 def generated_callers(stack):

@@ -87,14 +87,28 @@ bool threads_is_java_thread(const struct jvm *jvm, uint64_t thread, uint64_t thr
 	return false;
 }
 
+static uint64_t object_of(const struct jvm *jvm, uint64_t thread)
+{
+	return objects_read_handle(jvm, thread + jvm->layout.thread_object);
+}
+
+struct name_mark threads_mark_name(const struct jvm *jvm, uint64_t thread)
+{
+	uint64_t object = object_of(jvm, thread);
+
+	return (struct name_mark){ object,
+				   objects_read_reference(jvm, object, jvm->objects.thread_name) };
+}
+
+bool threads_name_is_as_marked(const struct jvm *jvm, struct name_mark mark)
+{
+	return mark.string &&
+	       mark.string == objects_read_reference(jvm, mark.object, jvm->objects.thread_name);
+}
+
 static bool read_name_once(const struct jvm *jvm, uint64_t thread, char *out, size_t size)
 {
-	uint64_t object = objects_read_handle(jvm, thread + jvm->layout.thread_object);
-
-	return objects_read_string(jvm,
-				   objects_read_reference(jvm, object, jvm->objects.thread_name),
-				   out, size) &&
-	       out[0];
+	return objects_read_string(jvm, threads_mark_name(jvm, thread).string, out, size) && out[0];
 }
 
 bool threads_read_name(const struct jvm *jvm, uint64_t thread, const char *comm, char *out,

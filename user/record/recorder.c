@@ -23,8 +23,10 @@
  */
 #define DRAIN_UNLOADING_NS (1 * NS_PER_MS)
 #define DRAIN_LEARNING_NS (10 * NS_PER_MS)
+#define DRAIN_SETTLED_NS (40 * NS_PER_MS)
 #define DRAIN_RESTING_NS (50 * NS_PER_MS)
 #define RECENTLY_NS NS_PER_SECOND
+#define SETTLED_AFTER_NS (5 * NS_PER_SECOND)
 
 #define WALKER_NICENESS (-10)
 #define UPKEEP_NS NS_PER_SECOND
@@ -362,12 +364,24 @@ static void upkeep(struct recorder *recorder, uint64_t now)
 	collector_forget_threads(&recorder->collector, now - MIN(now, THREAD_IDLE_NS));
 }
 
+/* Whether no sample has been walked too late for a while. A command's last ones would be. */
+static bool is_settled(const struct recorder *recorder, uint64_t now)
+{
+	const struct collector *collector = &recorder->collector;
+
+	return !recorder->options.launched &&
+	       now - MAX(collector->last_unproved, collector->started) > SETTLED_AFTER_NS;
+}
+
 static uint64_t drain_interval(const struct recorder *recorder, uint64_t now)
 {
 	const struct collector *collector = &recorder->collector;
 	/* At high rates a wake-up is cheap beside the samples that it walks. */
 	uint64_t learning = MIN(MAX(10 * recorder->period, 2 * NS_PER_MS), DRAIN_LEARNING_NS);
 
+	/* Longer batches find more of our tables in the CPU's caches. */
+	if (is_settled(recorder, now))
+		learning = DRAIN_SETTLED_NS;
 	if (now - collector->last_unproved < RECENTLY_NS)
 		return MIN(MAX(recorder->period / 4, DRAIN_UNLOADING_NS), DRAIN_RESTING_NS);
 	if (now - collector->last_miss < RECENTLY_NS ||

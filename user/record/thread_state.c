@@ -5,6 +5,8 @@
 
 /* A rename reaches the kernel's name only if a thread renames itself, and only its first bytes. */
 #define NAME_LIFETIME_NS (50 * NS_PER_MS)
+/* A collector may move the marked object, and leave its old copy as it was. */
+#define MARK_LIFETIME_NS (500 * NS_PER_MS)
 
 void thread_state_free(void *pointer)
 {
@@ -43,6 +45,15 @@ static bool is_java_thread(const struct jvm *jvm, struct java_thread_types *type
 	return true;
 }
 
+static bool name_may_be_stale(struct thread_state *state, const struct jvm *jvm, uint64_t now)
+{
+	if (now - state->name_checked < NAME_LIFETIME_NS)
+		return false;
+	state->name_checked = now;
+	return now - state->name_read >= MARK_LIFETIME_NS ||
+	       !threads_name_is_as_marked(jvm, state->name_mark);
+}
+
 bool thread_state_follow_name(struct thread_state *state, const struct jvm *jvm,
 			      struct java_thread_types *types, const struct sample *sample)
 {
@@ -55,14 +66,17 @@ bool thread_state_follow_name(struct thread_state *state, const struct jvm *jvm,
 		state->is_java_thread =
 			is_java_thread(jvm, types, state->java_thread, sample->thread_pointer);
 	}
-	if (!renamed && (!state->is_java_thread ||
-			 (!moved && sample->time - state->name_read < NAME_LIFETIME_NS)))
+	if (!renamed &&
+	    (!state->is_java_thread || (!moved && !name_may_be_stale(state, jvm, sample->time))))
 		return false;
 	memcpy(state->comm, sample->comm, sizeof(state->comm));
-	state->name_read = sample->time;
+	state->name_read = state->name_checked = sample->time;
+	if (state->is_java_thread)
+		state->name_mark = threads_mark_name(jvm, state->java_thread);
 	if (!state->is_java_thread ||
 	    !threads_is_alive(jvm, state->java_thread, sample->thread_pointer) ||
 	    !threads_read_name(jvm, state->java_thread, sample->comm, name, sizeof(name))) {
+		state->name_mark = (struct name_mark){ 0 };
 		if (!renamed)
 			return false;
 		memcpy(name, sample->comm, sizeof(sample->comm));

@@ -3,7 +3,7 @@
 
 #include "base/vec.h"
 #include "capture/sample.h"
-#include "hotspot/jvm.h"
+#include "hotspot/threads.h"
 #include "profile/profile.h"
 #include "record/wait_span.h"
 #include "unwind/walk.h"
@@ -41,7 +41,8 @@ struct thread_state {
 
 	char comm[RECORD_COMM_SIZE];
 	char *name;
-	uint64_t name_read;
+	uint64_t name_read, name_checked;
+	struct name_mark name_mark;
 	uint64_t java_thread; /* as the last sample gave it */
 	bool is_java_thread;
 };

@@ -152,6 +152,13 @@ def test_several_events_make_one_pprof_file_and_one_page(any_jdk, tmp_path):
     assert page.stat().st_size
 
 
+@pytest.mark.parametrize(("name", "warns"), [("a.HTM", False), ("a.html.folded", True)])
+def test_a_warning_if_the_output_has_only_one_event(name, warns, tmp_path):
+    need_root()
+    done = run_jprof("-e", "cpu,wall", "-o", tmp_path / name, "--", "sleep", 0.1)
+    assert (done.returncode, "only the first event" in done.stderr) == (0, warns)
+
+
 @pytest.mark.parametrize(
     ("events", "message"),
     [

@@ -122,6 +122,22 @@ def test_a_debug_file_of_another_build_is_named_and_not_used(tmp_path, flag):
     assert f"{debug_file} does not match" in messages
 
 
+def test_no_process_chooses_the_debug_file_of_another(tmp_path):
+    libraries = [tmp_path / name / "libchain.so" for name in ("forger", "victim")]
+    debug_files = [library.with_suffix(".debuginfo") for library in libraries]
+    split(chain(), libraries[0].parent, debug_files[0], link=True)
+    libraries[1].parent.mkdir()
+    os.link(libraries[0], libraries[1])
+    shutil.copy(debug_files[0], debug_files[1])
+    run_tool("objcopy", "--redefine-sym", "spin=forged", debug_files[0])
+    with start([host(), libraries[0]]) as forger, start([host(), libraries[1]]) as victim:
+        options = ("-p", f"{forger.pid},{victim.pid}", *QUICK)
+        stacks = profile_until(lambda seen: seen.matching(";outer;").total() > 200, *options)
+    for process, leaf in [(forger, "forged"), (victim, "spin")]:
+        own = stacks.matching(rf"^[^;]*\b{process.pid}\b.*;outer;")
+        assert own.total() == own.matching(f";outer;{leaf}").total() > 0, stacks.describe()
+
+
 def test_dwarf_that_dwz_has_moved_to_a_shared_file(tmp_path):
     libraries = [shutil.copy(chain(), tmp_path / name) for name in ["a.so", "b.so"]]
     run_tool(need_program("dwz"), "-m", tmp_path / "shared.debug", *libraries)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import JPROF, compile_java, need_root, run_jprof, start, wait_until
+from harness import JPROF, ROOT, compile_c, compile_java, need_root, run_jprof, start, wait_until
 from harness.code_maps import (
     agent_flag,
     ask,
@@ -151,8 +151,11 @@ def test_a_process_that_is_no_jvm_gets_no_signal(any_jdk):
 
 
 @pytest.mark.jdks(8, 25)
-def test_a_jvm_without_a_signal_handler_gets_no_signal(jdk):
-    with start_mapped(jdk, "-Xrs") as jvm:
+@pytest.mark.parametrize("own_handler", [False, True])
+def test_a_jvm_that_leaves_signals_alone_gets_none(jdk, own_handler):
+    library = compile_c(ROOT / "tests/native/quit_handler.c", "-shared", "-fPIC")
+    environment = {**os.environ, "LD_PRELOAD": str(library) if own_handler else ""}
+    with start_mapped(jdk, "-Xrs", env=environment) as jvm:
         # With -Xrs the JVM listens from the start, until something cleans /tmp.
         socket = Path(f"/tmp/.java_pid{jvm.pid}")
         wait_until(socket.exists, "the socket")
@@ -171,6 +174,21 @@ def test_a_stopped_jvm_times_out(any_jdk):
         assert_refused(attach(jvm.pid, "--timeout", "0.2"), "it is stopped")
         jvm.signal(signal.SIGCONT)
         assert_untouched(jvm)
+
+
+def test_files_are_made_as_the_jvms_user_and_ctrl_c_leaves_none(any_jdk):
+    need_root()
+    own_tmp = f'mount -t tmpfs none /tmp && exec {AS_NOBODY} "$@"'
+    with start_mapped(any_jdk, prefix=["unshare", "--mount", "sh", "-c", own_tmp, "sh"]) as jvm:
+        folder = Path(f"/proc/{jvm.pid}/root/tmp")
+        jvm.signal(signal.SIGSTOP)
+        wait_until(lambda: "\tT " in Path(f"/proc/{jvm.pid}/status").read_text(), "the stop")
+        with start([JPROF, "perfmap", "-p", jvm.pid, "--timeout", "60s"], None) as jprof:
+            wait_until(lambda: any(folder.rglob("*.so")), "the writer's library")
+            assert {path.lstat().st_uid for path in folder.rglob("*")} == {NOBODY}
+            jprof.signal(signal.SIGINT)
+            assert jprof.wait() == 1
+        assert not any(folder.iterdir())
 
 
 @pytest.mark.jdks(8, 25)

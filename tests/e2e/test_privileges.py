@@ -1,6 +1,7 @@
 """Once it samples, every thread of jprof holds exactly what docs/security.md says."""
 
 import contextlib
+import gzip
 import os
 import re
 from pathlib import Path
@@ -82,6 +83,14 @@ def test_one_run(target, options, rows, tmp_path):
         assert_holds(jprof, always() | documented(*rows))
 
 
+def test_a_thread_dump(target, tmp_path):
+    # With no reader there, it stays until it is ended.
+    os.mkfifo(tmp_path / "dump.txt")
+    with start([JPROF, "stack", *target[:2], "-o", tmp_path / "dump.txt"], None) as jprof:
+        wait_until(lambda: status_of(f"/proc/{jprof.pid}")["NoNewPrivs"] == "1", "the drop")
+        assert_holds(jprof, always() | documented("Writing files"))
+
+
 def test_attaching(any_jdk):
     need_root()
     with leaving_no_files(start_java(any_jdk, "Spin")) as jvm:
@@ -92,12 +101,12 @@ def test_attaching(any_jdk):
 
 def test_a_command_keeps_its_own_privileges():
     need_root()
-    command = ("-o", "-", "--no-exact-inlining", "--", burner_program())
+    command = ("-o", "-", "--", burner_program())
     with start([JPROF, *command], None) as jprof:
         child = jprof.expect(r"^ready (\d+)")[1]
         ours, its = status_of("/proc/self"), status_of(f"/proc/{child}")
         assert (its["CapPrm"], its["NoNewPrivs"]) == (ours["CapPrm"], ours["NoNewPrivs"])
-        assert_holds(jprof, always() | documented("`-- COMMAND`"))
+        assert_holds(jprof, always() | documented("`-- COMMAND`", "`--exact-inlining`"))
 
 
 @pytest.mark.parametrize("owner", [0, NOBODY])
@@ -120,3 +129,12 @@ def test_a_profile_still_reaches_the_private_folder_of_the_user_behind_sudo(targ
         done = run_jprof(*target, "-d", 0.1, "-o", folder / "out.html", env=behind_sudo)
         assert done.returncode == 0, done.stderr
         assert [path.stat().st_uid for path in folder.iterdir()] == [NOBODY]
+
+
+def test_a_rewritten_first_argument_is_not_kept(tmp_path):
+    need_root()
+    with start(["worker password=hunter2"], executable=burner_program()) as process:
+        done = run_jprof("-p", process.pid, "-d", 0.1, "-o", tmp_path / "out.pb.gz")
+    saved = gzip.decompress((tmp_path / "out.pb.gz").read_bytes())
+    assert f"(pid {process.pid})".encode() in saved, done.stderr
+    assert b"hunter2" not in saved

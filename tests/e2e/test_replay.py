@@ -1,5 +1,6 @@
 """Saving samples for a bug report, and walking them again with no JVM and no root."""
 
+import array
 import gzip
 import json
 import shutil
@@ -28,6 +29,7 @@ def test_saved_samples_replay_to_the_stacks_of_the_profile(tmp_path):
     assert len(files) == replayed.total() == run.stats["samples"] > 0
     assert set(replayed) == {user_mode(stack) for stack in run.stacks}
     assert stat.S_IMODE((tmp_path / "cases").stat().st_mode) == 0o700
+    assert {stat.S_IMODE(file.stat().st_mode) for file in files} == {0o600}
 
 
 def test_only_incomplete_samples_are_saved_for_a_report(tmp_path):
@@ -63,6 +65,9 @@ def rewritten(change):
         pytest.param(lambda: CASE.read_bytes()[:2000], "not a whole replay case", id="truncated"),
         pytest.param(lambda: gzip.compress(b" " * 2**26, 1), "at most 32 MiB", id="huge"),
         pytest.param(
+            lambda: rewritten(lambda case: case.update(extra=[0] * 2**21)), "2^20 values", id="many"
+        ),
+        pytest.param(
             lambda: rewritten(lambda case: case.update(jprof_replay=2)), "later format", id="later"
         ),
         pytest.param(
@@ -78,3 +83,14 @@ def test_a_bad_case_is_refused_and_the_others_still_replay(tmp_path, content, me
     assert result.returncode == 1
     assert message in result.stderr
     assert parse_folded(result.stdout).total() == 1
+
+
+@pytest.mark.sanitize
+def test_frozen_frames_that_lead_in_a_circle(tmp_path):
+    case = json.loads(gzip.decompress((CASE.parent / "jdk21-virtual.json.gz").read_bytes()))
+    first, second = (array.array("q", bytes.fromhex(each["bytes"])) for each in case["chunks"])
+    # An interpreted frame gives its compiled caller an SP that wraps around address 0.
+    second[10], second[12] = -15, first[7]
+    case["chunks"] = [{"address": 0, "bytes": second.tobytes().hex(), "holes": ""}]
+    (tmp_path / "case").write_text(json.dumps(case))
+    assert "[incomplete: frozen frames]" in run_jprof("replay", tmp_path / "case").stdout

@@ -255,6 +255,12 @@ def test_groups(stuck):
     assert text.count('"queued-2"') == 1
 
 
+def test_extensions_may_be_in_capitals(stuck, tmp_path):
+    run_jprof("stack", "-p", stuck.pid, "-o", tmp_path / "A.TXT", "-o", tmp_path / "A.JSON")
+    assert "java.lang.Thread.State" in (tmp_path / "A.TXT").read_text()
+    assert json.loads((tmp_path / "A.JSON").read_text())["threads"]
+
+
 def test_bad_requests(stuck):
     assert_refused(run_jprof("stack"), 2, "-p PID", "--core FILE")
     assert_refused(run_jprof("stack", "-p", NO_PID, "--core", "core"), 2, "either")

@@ -8,7 +8,15 @@ from pathlib import Path
 
 import pytest
 
-from harness import Profiler, incomplete_reason, need, profile, start_java, wait_until
+from harness import (
+    Profiler,
+    incomplete_reason,
+    need,
+    profile,
+    profile_until,
+    start_java,
+    wait_until,
+)
 from harness.cgroup import in_cgroup, temporary_cgroup
 from harness.process import java_command, start
 from oracle import modes
@@ -219,3 +227,11 @@ def test_locks_of_a_jvm_that_jprof_starts(any_jdk):
         modes.play_round(jvm, 900)
         jvm.popen.stdin.close()
         check_lock_classes(jvm.result().stacks)
+
+
+@pytest.mark.jdks(since=21)
+def test_wall_has_the_frozen_frames_of_a_pinned_virtual_thread(jdk):
+    with start_java(jdk, "PinnedVirtual") as jvm:
+        options = ("-p", jvm.pid, "-e", "wall", "-d", 0.5)
+        stacks = profile_until(lambda seen: seen.matching("readBytes").total() > 20, *options)
+    assert {stack.count("PinnedVirtual.descend") for stack in stacks.matching("readBytes")} == {100}

@@ -1,8 +1,10 @@
 #include "cases.h"
 
 #include <glob.h>
+#include <zlib.h>
 
 #include "fuzz.h"
+#include "hostile_memory.h"
 #include "record/replay_file.h"
 
 #define MAX_FRAMES_MEMORY (2 * MIB)
@@ -30,6 +32,37 @@ struct replay_case *cases_get(size_t index)
 		cases[index]->jvm->memory = cases[index]->memory;
 	}
 	return cases[index];
+}
+
+static size_t read_gzipped(void *buffer, size_t size, void *file)
+{
+	return (size_t)gzread(file, buffer, size);
+}
+
+json_t *cases_json(size_t index)
+{
+	require(index < cases_count());
+	gzFile file = gzopen(paths.gl_pathv[index], "rbe");
+	json_t *root = json_load_callback(read_gzipped, file, 0, NULL);
+
+	gzclose(file);
+	require(root);
+	return root;
+}
+
+void cases_add_seeds(size_t edits)
+{
+	size_t size = 1 + edits * sizeof(struct edit);
+	cleanup(freep) uint8_t *input = xmalloc(size);
+	unsigned int seed = 1;
+
+	for (size_t index = 0; index < cases_count(); index++) {
+		input[0] = index;
+		for (size_t i = 1; i < size; i++)
+			input[i] = rand_r(&seed);
+		fuzz_add_seed(input, 1 + sizeof(struct edit));
+		fuzz_add_seed(input, size);
+	}
 }
 
 void cases_trim(size_t index)

@@ -19,6 +19,7 @@ enum part {
 	PART_CODE_HEAP,
 	PART_NATIVE_RULE,
 	PART_FILL,
+	PART_ADDRESS,
 	PART_WALK, /* so that later edits meet warm caches */
 	PART_COUNT = 24,
 };
@@ -73,6 +74,7 @@ static void apply(struct replay_case *replay, struct hostile_memory *hostile,
 		[PART_TOP_OF_STACK] = { sample->stack.bytes,
 					MIN(sample->stack.length, TOP_OF_STACK) },
 		[PART_CHUNK] = { chunk->bytes, chunk->length },
+		[PART_ADDRESS] = { &chunk->address, sizeof(chunk->address) },
 		[PART_LAYOUT] = { &replay->jvm->layout, sizeof(replay->jvm->layout) },
 		[PART_CODE_HEAP] = { replay->jvm->heaps,
 				     replay->jvm->heap_count * sizeof(struct code_heap) },
@@ -117,14 +119,5 @@ void fuzz_run(const uint8_t *data, size_t size)
 
 void fuzz_make_seeds(void)
 {
-	unsigned int seed = 1;
-
-	for (size_t index = 0; index < cases_count(); index++) {
-		uint8_t input[1 + EDITS_PER_SEED * sizeof(struct edit)] = { index };
-
-		for (size_t i = 1; i < sizeof(input); i++)
-			input[i] = rand_r(&seed);
-		fuzz_add_seed(input, 1 + sizeof(struct edit));
-		fuzz_add_seed(input, sizeof(input));
-	}
+	cases_add_seeds(EDITS_PER_SEED);
 }

@@ -91,6 +91,23 @@ def test_root_does_not_follow_another_users_link(save, tmp_path):
     assert target.read_text() == "precious"
 
 
+def test_nor_such_a_link_to_a_folder_or_a_device(save, tmp_path):
+    need_root()
+    target = save("target.folded", "precious")
+    for name, leads_to, rest in [
+        ("folder", tmp_path, "/target.folded"),
+        ("device", os.devnull, ""),
+    ]:
+        link = tmp_path / name
+        link.symlink_to(leads_to)
+        os.lchown(link, NOBODY, NOBODY)
+        assert "give the real path" in refusal("-o", f"{link}{rest}", input=SMALL, env={})
+        assert target.read_text() == "precious"
+    os.lchown(tmp_path / "folder", 0, 0)
+    report("-o", tmp_path / "folder/folder/target.folded", input=SMALL)
+    assert target.read_text() == SMALL
+
+
 def test_needs_no_root():
     unprivileged = {"user": NOBODY} if os.geteuid() == 0 else {}
     # The build may be in a folder that nobody else can enter.

@@ -52,13 +52,8 @@ static void a_name_that_explodes_is_cut(unused_state)
 static struct kallsyms *read_text(char *text)
 {
 	FILE *file = fmemopen(text, strlen(text), "r");
-	struct table bpf_sizes = { 0 };
+	struct kallsyms *symbols = kallsyms_read(file);
 
-	table_insert(&bpf_sizes, 0xffffffffc0200040)->value = 0x30;
-
-	struct kallsyms *symbols = kallsyms_read(file, &bpf_sizes);
-
-	table_clear(&bpf_sizes, NULL);
 	fclose(file);
 	return symbols;
 }
@@ -86,12 +81,14 @@ static void kernel_names_stop_where_their_code_does(unused_state)
 		{ 0xffffffffc0100900, "second" },
 		{ 0xffffffffc0101000, "" },
 		{ 0xffffffffc020006f, "bpf_prog_1234_filter" },
-		{ 0xffffffffc0200080, "" },
+		{ 0xffffffffc0201000, "" },
 	};
 	struct kallsyms *symbols = read_text(text);
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
-		assert_string_equal(kallsyms_find(symbols, cases[i].address) ?: "", cases[i].name);
+		assert_string_equal(kallsyms_find(symbols, cases[i].address, &(uint64_t){ 0 })
+					    ?: "",
+				    cases[i].name);
 	kallsyms_free(symbols);
 }
 
@@ -101,7 +98,7 @@ static void hidden_kernel_addresses_name_nothing(unused_state)
 	struct kallsyms *symbols = read_text(text);
 
 	assert_true(kallsyms_empty(symbols));
-	assert_null(kallsyms_find(symbols, 0xffffffff81000100));
+	assert_null(kallsyms_find(symbols, 0xffffffff81000100, &(uint64_t){ 0 }));
 	kallsyms_free(symbols);
 }
 

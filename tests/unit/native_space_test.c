@@ -107,6 +107,18 @@ static void files_are_shared_and_then_evicted(unused_state)
 	assert_int_equal(native_files_memory(view.files), 0);
 }
 
+static void a_process_past_its_budget_gets_no_further_file(unused_state)
+{
+	cleanup(view_clear) struct view view =
+		view_self(&(struct native_options){ .blocking = true, .process_budget = 1 });
+	struct native_space *second = native_space_new(view.files, view.process, view.frames);
+
+	assert_string_equal(name_at(&view, view.space, (uintptr_t)view_clear), "view_clear");
+	assert_string_equal(name_at(&view, view.space, (uintptr_t)getpid), "[libc.so.6]");
+	assert_string_equal(name_at(&view, second, (uintptr_t)getpid), "getpid");
+	native_space_free(second);
+}
+
 static size_t read_nothing(struct memory *memory __attribute__((unused)),
 			   uint64_t address __attribute__((unused)),
 			   void *out __attribute__((unused)), size_t size __attribute__((unused)))
@@ -176,6 +188,7 @@ int main(void)
 		cmocka_unit_test(a_replaced_mapping_drops_its_sites),
 		cmocka_unit_test(sites_follow_a_new_generation_of_frames),
 		cmocka_unit_test(files_are_shared_and_then_evicted),
+		cmocka_unit_test(a_process_past_its_budget_gets_no_further_file),
 		cmocka_unit_test(a_file_may_be_truncated_once_loaded),
 		cmocka_unit_test(cfi_that_would_take_gigabytes_is_cut_off),
 	};

@@ -71,7 +71,6 @@ static void status_tells_who_we_are(unused_state)
 	assert_int_equal(process_read_status(getpid(), &status), 0);
 	assert_string_equal(status.name, "a) R (b");
 	assert_int_equal(status.inner_pid, getpid());
-	assert_int_equal(status.parent, getppid());
 	assert_int_equal(status.uid, geteuid());
 	assert_true(status.caught_signals >> (SIGSEGV - 1) & 1); /* by cmocka */
 	assert_true(status.start_ticks);

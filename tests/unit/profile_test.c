@@ -215,13 +215,19 @@ static void merging_aligns_timelines_in_any_order(unused_state)
 				 entries[i].count);
 }
 
+static bool is_in_part(void *part, const struct profile_entry *entry)
+{
+	return entry->stack % 7 == *(size_t *)part;
+}
+
 static void merging_other_units_changes_nothing(unused_state)
 {
 	cleanup(profile_freep) struct profile *into = random_profile(20);
-	cleanup(profile_freep) struct profile *before = profile_part(into, 0, 1);
+	cleanup(profile_freep) struct profile *before = profile_new();
 	cleanup(profile_freep) struct profile *from = profile_new();
 	struct error err;
 
+	assert_int_equal(profile_merge(before, into, &err), 0);
 	profile_add_event(from, &(struct profile_event){ .name = "cpu", .unit = "cycles" });
 	profile_add(from, 0, 0, 0, 0, 1, 1);
 	assert_int_equal(profile_merge(into, from, &err), -EINVAL);
@@ -237,30 +243,16 @@ static void parts_merge_back_into_the_whole(unused_state)
 	struct error err;
 
 	for (size_t i = 0; i < 7; i++) {
-		cleanup(profile_freep) struct profile *part = profile_part(whole, i, 7);
+		cleanup(profile_freep) struct profile *part = profile_select(whole, is_in_part, &i);
+		struct profile_info *info = profile_info(part);
 
+		/* Each part describes the whole run. */
+		if (i)
+			info->samples = info->complete = info->lost = info->approximate = 0;
 		assert_in_range(profile_total(part, 0), 1, profile_total(whole, 0) / 3);
 		assert_int_equal(profile_merge(merged, part, &err), 0);
 	}
 	assert_same_profile(whole, merged);
-}
-
-static void selections_by_label_cover_the_whole(unused_state)
-{
-	static const char *const values[] = { "0", "1", "2", NULL };
-	cleanup(profile_freep) struct profile *whole = random_profile(500);
-	int64_t total = 0;
-
-	for (size_t i = 0; i < ARRAY_SIZE(values); i++) {
-		cleanup(profile_freep) struct profile *some =
-			profile_select_label(whole, LABEL_TID, values[i]);
-
-		assert_int_equal(profile_labels_count(some), values[i] != NULL);
-		if (values[i])
-			assert_string_equal(profile_label(some, 1, LABEL_TID), values[i]);
-		total += profile_total(some, 1);
-	}
-	assert_int_equal(total, profile_total(whole, 1));
 }
 
 static void a_view_hides_frames_but_no_sample(unused_state)
@@ -364,7 +356,6 @@ int main(void)
 		cmocka_unit_test(merging_aligns_timelines_in_any_order),
 		cmocka_unit_test(merging_other_units_changes_nothing),
 		cmocka_unit_test(parts_merge_back_into_the_whole),
-		cmocka_unit_test(selections_by_label_cover_the_whole),
 		cmocka_unit_test(a_view_hides_frames_but_no_sample),
 		cmocka_unit_test(several_processes_get_a_frame_before_the_thread),
 		cmocka_unit_test(pprof_keeps_everything),

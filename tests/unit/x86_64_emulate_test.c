@@ -59,7 +59,7 @@ static void lengths_and_stack_writes_agree_with_objdump(unused_state)
 }
 
 struct way_out {
-	struct x86_value return_address, frame_pointer;
+	struct symbolic_value return_address, frame_pointer;
 };
 
 static bool at_return(void *context, const struct x86_event *event)

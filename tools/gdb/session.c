@@ -13,7 +13,6 @@
 
 #define INTERFACE_VERSION 1
 #define CACHED_PAGES 4096
-#define MAX_THREADS 65536
 
 struct symbol {
 	char *name;
@@ -157,7 +156,6 @@ static void open_jvm(struct session *session)
 {
 	const struct jvm_symbols symbols = { find_symbol, session };
 	struct layout layout;
-	uint64_t interpreter;
 	int rc = layout_read(session->memory, &symbols, &layout, &session->problem);
 
 	if (rc == 0)
@@ -165,9 +163,7 @@ static void open_jvm(struct session *session)
 				     &session->problem);
 	/* Tables that are still being initialised look like ones that lack fields. */
 	session->is_unsupported =
-		rc == -ENOTSUP && layout_has(layout.interpreter_code) &&
-		memory_read_word(session->memory, layout.interpreter_code, &interpreter) &&
-		interpreter;
+		rc == -ENOTSUP && layout_jvm_has_started(session->memory, &layout);
 	if (rc < 0)
 		return;
 	session->jvm->frozen = true;
@@ -211,8 +207,8 @@ static bool has_stack_at(const struct jvm *jvm, uint64_t thread, uint64_t sp)
 /* `thread apply all` goes through the threads in order, so search outwards from the last one. */
 static uint64_t find_thread(struct session *session, uint64_t sp)
 {
-	cleanup(freep) uint64_t *threads = xmalloc(MAX_THREADS * sizeof(*threads));
-	size_t count = threads_list(session->jvm, threads, MAX_THREADS), start = 0;
+	cleanup(freep) uint64_t *threads = xmalloc(MAX_JAVA_THREADS * sizeof(*threads));
+	size_t count = threads_list(session->jvm, threads, MAX_JAVA_THREADS), start = 0;
 
 	while (start < count && threads[start] != session->last_thread)
 		start++;

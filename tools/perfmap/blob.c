@@ -87,13 +87,16 @@ static bool learn_blobs(void *library)
 	layout.verified_entry_offset = blob_field(library, "_verified_entry_offset", NULL);
 	layout.deopt = blob_field(library, "_deopt_handler_begin", NULL);
 	layout.deopt_offset = blob_field(library, "_deopt_handler_offset", "_deoptimize_offset");
+	if (!layout.deopt_offset.exists)
+		layout.deopt_offset = blob_field(library, "_deopt_handler_entry_offset", NULL);
 	layout.deopt_mh = blob_field(library, "_deopt_mh_handler_begin", NULL);
 	layout.deopt_mh_offset =
 		blob_field(library, "_deopt_mh_handler_offset", "_deoptimize_mh_offset");
 	return layout.nmethod_size && (layout.code_begin.exists || layout.code_offset.exists) &&
 	       layout.data_offset.exists && layout.frame_size.exists &&
 	       layout.frame_complete.exists && layout.compile_id.exists && layout.tier.exists &&
-	       layout.entry_bci.exists && layout.orig_pc.exists;
+	       layout.entry_bci.exists && layout.orig_pc.exists &&
+	       (layout.deopt.exists || layout.deopt_offset.exists);
 }
 
 bool blob_learn_layout(const void *jvm_function)

@@ -4,6 +4,7 @@
 #include "capture/event.h"
 #include "capture/image_events.h"
 #include "capture/sleeper.h"
+#include "capture/thread_list.h"
 
 struct capture_options {
 	enum scope scope;

@@ -10,6 +10,7 @@
 
 #include "base/privileges.h"
 #include "base/small_file.h"
+#include "capture/perf_event.h"
 
 #define BTF_PATH "/sys/kernel/btf/vmlinux"
 #define CONTAINER_FIX "run jprof on the host, or in a container with --privileged --pid=host"
@@ -183,12 +184,10 @@ int kernel_check_perf_events(struct error *finding)
 {
 	struct perf_event_attr clock = {
 		.type = PERF_TYPE_SOFTWARE,
-		.size = sizeof(clock),
 		.config = PERF_COUNT_SW_CPU_CLOCK,
 		.disabled = true,
 	};
-	cleanup(closep) int fd =
-		syscall(SYS_perf_event_open, &clock, -1, sched_getcpu(), -1, PERF_FLAG_FD_CLOEXEC);
+	cleanup(closep) int fd = perf_event_open_cpu(&clock, sched_getcpu());
 
 	if (fd >= 0)
 		return error_set(finding, 0, "the CPU clock can be sampled");

@@ -6,8 +6,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "capture/event_check.h"
+#include "target/status.h"
 
-#define INITIAL_PID_NAMESPACE 0xeffffffcU
 #define MAX_WATCHED_THREADS 32768
 #define MAX_WATCHED_HOST_THREADS 131072
 /* Samples a second of one source, above which it is thinned. */

@@ -1,52 +1,6 @@
 #include "capture/sleeper.h"
 
-#include <bpf/bpf.h>
-#include <errno.h>
-
 #include "base/clock.h"
-
-#define READ_SIZE (64 * KIB)
-#define MAX_LIST_SIZE (256 * MIB)
-#define FIXED_SIZE offsetof(struct record_thread, kernel_stack)
-
-static int read_all(struct thread_list *list, int fd)
-{
-	while (list->bytes.count < MAX_LIST_SIZE) {
-		vec_reserve(&list->bytes, list->bytes.count + READ_SIZE);
-		ssize_t size = read(fd, list->bytes.items + list->bytes.count, READ_SIZE);
-
-		if (size == 0)
-			break;
-		if (size > 0)
-			list->bytes.count += size;
-		else if (errno != EAGAIN && errno != EINTR)
-			return -errno;
-	}
-	return 0;
-}
-
-int thread_list_read(struct thread_list *list, int link)
-{
-	cleanup(closep) int fd = bpf_iter_create(link);
-
-	list->threads.count = list->bytes.count = 0;
-	int rc = fd < 0 ? fd : read_all(list, fd);
-
-	for (size_t at = 0; at + FIXED_SIZE <= list->bytes.count;) {
-		const struct record_thread *thread = (const void *)(list->bytes.items + at);
-
-		at += FIXED_SIZE + thread->kernel_depth * sizeof(uint64_t);
-		if (at <= list->bytes.count)
-			vec_push(&list->threads, thread);
-	}
-	return rc;
-}
-
-void thread_list_free(struct thread_list *list)
-{
-	vec_free(&list->threads);
-	vec_free(&list->bytes);
-}
 
 /* 0 if it is absent. */
 static uint64_t value_at(struct memory *memory, uint64_t address, size_t size)

@@ -5,16 +5,6 @@
 #include "capture/sample.h"
 
 /* All zeroes is empty. */
-struct thread_list {
-	VEC(const struct record_thread *) threads;
-	VEC(uint8_t) bytes;
-};
-
-/* Replaces @list with what the task iterator behind @link gives. Returns 0 or -errno. */
-int thread_list_read(struct thread_list *list, int link);
-void thread_list_free(struct thread_list *list);
-
-/* All zeroes is empty. */
 struct sleeper {
 	struct sample sample;
 	VEC(uint8_t) stack;

@@ -1,18 +1,17 @@
 #include "capture/tracefs.h"
 
 #include <fcntl.h>
-#include <linux/mount.h>
 #include <stdio.h>
-#include <sys/syscall.h>
+#include <sys/mount.h>
 
 /* A mount that is attached nowhere: nobody else sees it, and it ends with its descriptor. */
 static int open_private_mount(void)
 {
-	cleanup(closep) int context = (int)syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC);
+	cleanup(closep) int context = fsopen("tracefs", FSOPEN_CLOEXEC);
 
-	if (context < 0 || syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
+	if (context < 0 || fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) < 0)
 		return -1;
-	return (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
+	return fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
 }
 
 int tracefs_open(struct error *err)

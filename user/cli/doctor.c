@@ -3,22 +3,21 @@
 #include <sys/stat.h>
 
 #include "base/small_file.h"
+#include "base/terminal.h"
 #include "base/text.h"
 #include "capture/event_check.h"
 #include "capture/kernel_check.h"
 #include "capture/tracefs.h"
 #include "cli/command.h"
+#include "cli/target_name.h"
 #include "cli/target_options.h"
-#include "cli/terminal.h"
 #include "cli/usage.h"
 #include "hotspot/flags.h"
 #include "hotspot/jvm.h"
-#include "native/space.h"
+#include "hotspot/libjvm.h"
 #include "record/probe_sites.h"
 #include "target/jvm_list.h"
-
-/* The kernel's PROC_PID_INIT_INO. */
-#define HOST_PID_NAMESPACE_INODE 0xeffffffcU
+#include "target/status.h"
 
 enum grade {
 	GRADE_OK,
@@ -100,8 +99,7 @@ static int check_pid_namespace(struct error *finding)
 {
 	struct stat namespace;
 
-	if (stat("/proc/self/ns/pid", &namespace) == 0 &&
-	    namespace.st_ino != HOST_PID_NAMESPACE_INODE)
+	if (stat("/proc/self/ns/pid", &namespace) == 0 && namespace.st_ino != INITIAL_PID_NAMESPACE)
 		return error_set(finding, -ESRCH,
 				 "only this container's processes are visible: for the others, run "
 				 "on the host or with --pid=host");
@@ -194,18 +192,6 @@ static void examine_flags(struct doctor *doctor, const struct process *process,
 		show(doctor, GRADE_OK, "perf-map writer", "not loaded, and not needed");
 }
 
-struct libjvm {
-	struct native_space *space;
-	const struct mapping *mapping;
-};
-
-static uint64_t find_symbol(void *context, const char *name)
-{
-	const struct libjvm *libjvm = context;
-
-	return native_space_symbol(libjvm->space, libjvm->mapping, name);
-}
-
 static void examine_java_events(struct doctor *doctor, struct native_space *space,
 				const struct process *process, const struct jvm *jvm)
 {
@@ -225,19 +211,13 @@ static void examine_java_events(struct doctor *doctor, struct native_space *spac
 }
 
 /* Reads the JVM as a profiling run would. */
-static void examine_jvm(struct doctor *doctor, struct process *process,
-			const struct mapping *mapping)
+static void examine_jvm(struct doctor *doctor, const struct libjvm *library)
 {
-	struct native_files *files = native_files_new(&(struct native_options){ .blocking = true });
-	struct frames *frames = frames_new();
-	struct libjvm libjvm = { native_space_new(files, process, frames), mapping };
-	const struct jvm_symbols symbols = { find_symbol, &libjvm };
+	struct process *process = library->process;
 	char version[JVM_VERSION_SIZE] = "of an unknown version";
-	struct jvm *jvm = NULL;
+	cleanup(jvm_freep) struct jvm *jvm = NULL;
 	struct error cause, finding;
-
-	native_space_load(libjvm.space, mapping);
-	int rc = jvm_open(process_memory(process), &symbols, &jvm, &cause);
+	int rc = jvm_open(process_memory(process), &library->symbols, &jvm, &cause);
 
 	jvm_version(process_pid(process), version);
 	if (rc == 0)
@@ -249,12 +229,8 @@ static void examine_jvm(struct doctor *doctor, struct process *process,
 	show(doctor, rc == 0 ? GRADE_OK : GRADE_FAIL, "JVM", finding.message);
 	if (rc == 0) {
 		examine_flags(doctor, process, jvm);
-		examine_java_events(doctor, libjvm.space, process, jvm);
+		examine_java_events(doctor, library->space, process, jvm);
 	}
-	jvm_free(jvm);
-	native_space_free(libjvm.space);
-	frames_free(frames);
-	native_files_free(files);
 }
 
 static void examine_process(struct doctor *doctor)
@@ -273,10 +249,10 @@ static void examine_process(struct doctor *doctor)
 		  jvm_main_name(pid, name) ? name : process_name(process), pid);
 	show(doctor, GRADE_OK, "process", finding.message);
 
-	const struct mapping *libjvm = find_library(process, "/libjvm.so");
+	cleanup(libjvm_freep) struct libjvm *library = NULL;
 
-	if (libjvm)
-		examine_jvm(doctor, process, libjvm);
+	if (libjvm_open(pid, &library, &finding) == 0)
+		examine_jvm(doctor, library);
 	else
 		show(doctor, GRADE_WARN, "JVM", "none, so expect only native and kernel frames");
 }

@@ -7,7 +7,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "base/parse.h"
+#include "base/sudo.h"
 #include "cli/command.h"
 
 #define SIGNALLED_STATUS_BASE 128
@@ -15,13 +15,6 @@
 static bool is_under_sudo(void)
 {
 	return geteuid() == 0 && getenv("SUDO_UID");
-}
-
-static bool read_id(const char *variable, uint64_t *id)
-{
-	const char *text = getenv(variable);
-
-	return text && parse_unsigned(text, 0, UINT32_MAX - 1, id);
 }
 
 static void set_user_environment(const struct passwd *user)
@@ -45,9 +38,9 @@ static void set_user_environment(const struct passwd *user)
 
 static int become_sudo_user(struct error *err)
 {
-	uint64_t uid, gid;
+	unsigned int uid, gid;
 
-	if (!read_id("SUDO_UID", &uid) || !read_id("SUDO_GID", &gid))
+	if (!sudo_id("SUDO_UID", &uid) || !sudo_id("SUDO_GID", &gid))
 		return error_set(err, -EINVAL,
 				 "SUDO_UID and SUDO_GID do not name a user: unset SUDO_UID to run "
 				 "the command as root");
@@ -61,7 +54,7 @@ static int become_sudo_user(struct error *err)
 		return error_set(err, -errno,
 				 "cannot become user %u (%m): unset SUDO_UID to run the command as "
 				 "root",
-				 (uid_t)uid);
+				 uid);
 	return 0;
 }
 

@@ -4,7 +4,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/command.h"
-#include "cli/target_options.h"
+#include "cli/interrupts.h"
+#include "cli/target_name.h"
 #include "cli/usage.h"
 #include "codemap/snapshot.h"
 #include "codemap/writer.h"
@@ -65,11 +66,17 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 static int load_writer(const struct arguments *arguments, const struct resident *jvm,
 		       struct error *err)
 {
+	cleanup(interrupts_freep) struct interrupts *interrupts = NULL;
+	/* Ctrl-C must not leave our files or our mount in the JVM's folders. */
+	int rc = interrupts_new(0, &interrupts, err);
+
+	if (rc < 0)
+		return rc;
 	struct writer_request request = { .options = arguments->inlined ? "inlined" : "",
 					  .deadline = monotonic_ns() + arguments->timeout,
-					  .cancel_fd = -1 };
-	int rc = writer_load(jvm, &request, err);
+					  .cancel_fd = interrupts_fd(interrupts) };
 
+	rc = writer_load(jvm, &request, err);
 	if (rc == 0)
 		log_info("JVM %d keeps its perf map up to date from now on", jvm->pid);
 	return rc;

@@ -3,7 +3,7 @@
 
 #include <argp.h>
 
-#include "fleet/labels.h"
+#include "record/labels.h"
 
 /* An argp child. Its input is a struct labeler; pass that to labeler_install() afterwards. */
 extern const struct argp process_options_argp;

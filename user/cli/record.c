@@ -3,13 +3,13 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/terminal.h"
 #include "cli/command.h"
 #include "cli/event_options.h"
 #include "cli/interrupts.h"
 #include "cli/launch.h"
 #include "cli/record_arguments.h"
 #include "cli/record_outputs.h"
-#include "cli/terminal.h"
 #include "cli/verdict.h"
 #include "record/needs.h"
 #include "target/jvm_list.h"
@@ -97,11 +97,8 @@ static int label_process(void *context, struct process *process, struct frames *
 
 static bool writes_files(const struct record_arguments *arguments)
 {
-	bool any = arguments->stats_path && strcmp(arguments->stats_path, "-") != 0;
-
-	vec_for_each(path, &arguments->view.outputs)
-		any |= strcmp(*path, "-") != 0;
-	return any;
+	return view_arguments_write_files(&arguments->view) ||
+	       (arguments->stats_path && strcmp(arguments->stats_path, "-") != 0);
 }
 
 static int start(struct run *run, struct error *err)
@@ -119,8 +116,7 @@ static int start(struct run *run, struct error *err)
 	if (rc == 0)
 		rc = recorder_new(options, &run->recorder, err);
 	if (rc == 0)
-		rc = recorder_start(run->recorder, err);
-	privileges_drop();
+		recorder_start(run->recorder);
 	run->sampling_start = monotonic_ns();
 	if (rc == 0 && run->launch.pid)
 		rc = launch_release(&run->launch, err);

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "cli/command.h"
 #include "format/destination.h"
+#include "format/output.h"
 #include "format/summary.h"
 
 /* In the default names. */
@@ -55,14 +56,14 @@ static void add_defaults(struct record_outputs *outputs, struct record_arguments
 
 static void warn_of_unseen_events(const struct record_arguments *arguments)
 {
-	static const char *const holds_all[] = { ".html", ".pb.gz", ".pprof" };
 	const struct events *events = &arguments->target.recorder.events;
 
 	vec_for_each(path, &arguments->view.outputs) {
-		for (size_t i = 0; i < ARRAY_SIZE(holds_all); i++) {
-			if (strcasestr(*path, holds_all[i]))
-				return;
-		}
+		struct error unknown;
+		const struct output_format *format = output_format_of(*path, &unknown);
+
+		if (!format || format->holds_all_events)
+			return;
 	}
 	if (events->count > 1)
 		log_warning("this output shows only the first event, %s: add -o FILE.html or -o "
@@ -168,7 +169,7 @@ bool record_outputs_hide_everything(const struct record_outputs *outputs,
 	const struct view_options *options = &outputs->arguments->view.options;
 	size_t count;
 
-	if (!options->include.count && !options->exclude.count)
+	if (!view_has_filters(options))
 		return false;
 	cleanup(profile_freep) struct profile *kept = profile_filter(profile, options);
 

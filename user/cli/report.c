@@ -142,7 +142,7 @@ static int load(const struct report *report, bool is_base, struct profile **out,
 
 static bool shows_nothing(const struct profile *profile, const struct view_options *options)
 {
-	bool filters = options->include.count || options->exclude.count;
+	bool filters = view_has_filters(options);
 	cleanup(profile_freep) struct profile *kept =
 		filters ? profile_filter(profile, options) : NULL;
 
@@ -202,10 +202,8 @@ static int present(struct report *report, const struct profile *profile, const s
 
 	if (report->rows || talks)
 		summary_print(stdout, &request, report->rows ? report->rows : SUMMARY_ROWS);
-	if (fflush(stdout) != 0 || ferror(stdout)) {
-		log_error("cannot write to standard output: %m");
+	if (command_flush_output() != STATUS_OK)
 		return STATUS_FAILURE;
-	}
 	for (size_t i = 0; talks && status == STATUS_OK && i < report->view.outputs.count; i++)
 		log_info("wrote %s", report->view.outputs.items[i]);
 	return status;

@@ -2,15 +2,16 @@
 #include <stdio.h>
 
 #include "base/log.h"
-#include "base/text.h"
 #include "cli/command.h"
-#include "cli/target_options.h"
+#include "cli/target_name.h"
 #include "cli/usage.h"
 #include "cli/view_options.h"
 #include "dump/json.h"
 #include "dump/sources.h"
 #include "dump/text.h"
 #include "format/destination.h"
+#include "format/output.h"
+#include "record/needs.h"
 
 enum {
 	OPTION_CORE = 0x100,
@@ -92,8 +93,8 @@ static void sort_outputs(struct stack_arguments *arguments)
 	if (arguments->json || !arguments->view.outputs.count)
 		vec_push(&arguments->dump_paths, "-");
 	vec_for_each(path, &arguments->view.outputs) {
-		if (text_ends_with(*path, ".json") || text_ends_with(*path, ".txt") ||
-		    text_ends_with(*path, ".tdump"))
+		if (path_has_extension(*path, ".json") || path_has_extension(*path, ".txt") ||
+		    path_has_extension(*path, ".tdump"))
 			vec_push(&arguments->dump_paths, *path);
 		else
 			arguments->view.outputs.items[kept++] = *path;
@@ -118,6 +119,15 @@ static int check_outputs(const struct stack_arguments *arguments)
 	return status;
 }
 
+static bool writes_files(const struct stack_arguments *arguments)
+{
+	bool any = view_arguments_write_files(&arguments->view);
+
+	vec_for_each(path, &arguments->dump_paths)
+		any |= strcmp(*path, "-") != 0;
+	return any;
+}
+
 static int take_dump(const struct stack_arguments *arguments, struct dump **out, struct error *err)
 {
 	const struct dump_options options = { arguments->sysroot ?: "/",
@@ -129,6 +139,8 @@ static int take_dump(const struct stack_arguments *arguments, struct dump **out,
 		return dump_from_core(arguments->core, &options, out, err);
 	int rc = target_find_pid(arguments->process, &pid, err);
 
+	privileges_plan(recorder_needs(&(struct recorder_options){ 0 }) |
+			(writes_files(arguments) ? NEEDS_OF_FILES : 0));
 	return rc < 0 ? rc : dump_from_process(pid, &options, out, err);
 }
 
@@ -152,7 +164,7 @@ static int write_outputs(const struct stack_arguments *arguments, const struct d
 		struct dump_output output = { arguments, dump,
 					      strcmp(*path, "-") == 0
 						      ? arguments->json
-						      : text_ends_with(*path, ".json") };
+						      : path_has_extension(*path, ".json") };
 		struct error err;
 		int rc = destination_write(*path, fill_output, &output, &err);
 

@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "cli/usage.h"
-#include "fleet/labels.h"
 #include "fleet/moment.h"
 #include "fleet/store_reader.h"
+#include "record/labels.h"
 
 enum {
 	KEY_STORE = 0x540,

@@ -27,6 +27,3 @@ bool target_options_has_target(const struct target_options *options);
 int target_options_resolve(struct target_options *options, struct error *err);
 
 void target_options_free(struct target_options *options);
-
-/* The pid that @word gives, or that of the one JVM that it names. */
-int target_find_pid(const char *word, pid_t *out, struct error *err);

@@ -127,3 +127,12 @@ int view_arguments_write(const struct view_arguments *arguments, const struct pr
 	}
 	return status;
 }
+
+bool view_arguments_write_files(const struct view_arguments *arguments)
+{
+	vec_for_each(path, &arguments->outputs) {
+		if (strcmp(*path, "-") != 0)
+			return true;
+	}
+	return false;
+}

@@ -28,3 +28,6 @@ int view_arguments_check(const struct view_arguments *arguments);
  */
 int view_arguments_write(const struct view_arguments *arguments, const struct profile *profile,
 			 const struct profile *base);
+
+/* Whether any output is not stdout. */
+bool view_arguments_write_files(const struct view_arguments *arguments);

@@ -158,6 +158,12 @@ int exports_load_writer(struct exports *exports, bool wait, struct error *err)
 	if (!exports->resident || exports->journal || exports->tried_writer)
 		return 0;
 	exports->tried_writer = true;
+	if (avoids_folder(exports))
+		return error_set(err, -EREMOTE,
+				 "not attaching to JVM %d, whose " MAP_FOLDER
+				 " could hang: profile it "
+				 "alone, with -p",
+				 exports->resident->pid);
 	int rc = open_journal(exports, err);
 
 	if (rc != -ENOENT)

@@ -269,7 +269,7 @@ void journal_update(struct journal *journal)
 	map_file_free(journal->file);
 	journal->file = take(successor);
 	journal->offset = sizeof(header);
-	journal->suspect_offset = 0;
+	journal->suspect_offset = journal->damaged = 0;
 	journal->lost = false;
 	read_to_end(journal);
 }

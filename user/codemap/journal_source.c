@@ -5,9 +5,6 @@
 #include "hotspot/blob.h"
 #include "hotspot/names.h"
 
-#define C2_TIER 4
-#define MAX_FRAME_WORDS (1 << 20)
-
 /* What hangs on a journal entry once a sample has met it. Holds no frame, so it outlives them. */
 struct announced {
 	struct code code;
@@ -225,7 +222,7 @@ static frame_id method_frame(const struct code *code, size_t index, uint32_t lin
 	struct frame frame = java_method_frame(frames, text + method->class_name,
 					       text + method->name, text + method->signature,
 					       text + method->file, method->flags & JOURNAL_NATIVE);
-	bool by_c1 = entry->code.tier > 0 && entry->code.tier < C2_TIER;
+	bool by_c1 = entry->code.tier > 0 && entry->code.tier < C2_LEVEL;
 
 	frame.kind = inlined ? FRAME_INLINED : by_c1 ? FRAME_C1 : FRAME_C2;
 	frame.line = line;

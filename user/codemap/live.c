@@ -8,7 +8,6 @@
 #define MAX_CODES 50000
 #define DEBUG_INFO_BUDGET (3 * MIB)
 #define MAX_NAME 128
-#define C2_LEVEL 4
 
 struct live_code {
 	struct code code;
@@ -168,7 +167,7 @@ static bool describe_nmethod(struct live *live, struct live_code *entry,
 	return true;
 }
 
-enum code_kind live_stub_kind(const char *name)
+static enum code_kind stub_kind(const char *name)
 {
 	if (strcmp(name, "Interpreter") == 0)
 		return CODE_INTERPRETER;
@@ -193,7 +192,7 @@ static bool describe_stub(struct live *live, struct live_code *entry)
 
 	if (!blob_read_name(live->jvm, &entry->blob, name, sizeof(name)))
 		return false;
-	entry->code.kind = live_stub_kind(name);
+	entry->code.kind = stub_kind(name);
 	entry->own_frame = stub_frame(live, name);
 	/* Only nmethods and FFM's stubs are freed, and a segmented cache keeps them apart. */
 	bool from_start_up =

@@ -8,6 +8,3 @@
 /* Borrows all four. */
 struct code_source *live_source_new(const struct jvm *jvm, struct methods *methods,
 				    struct stubs *stubs, struct frames *frames);
-
-/* The kind of one of the JVM's own blobs, by its name. */
-enum code_kind live_stub_kind(const char *name);

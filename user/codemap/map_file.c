@@ -7,6 +7,7 @@
 
 #include "base/alloc.h"
 #include "base/clock.h"
+#include "base/sudo.h"
 
 #define SLICE_NS (2 * NS_PER_SECOND)
 
@@ -57,10 +58,7 @@ static const char *wrong_type(mode_t mode)
 
 static bool is_ours(uid_t owner)
 {
-	const char *behind_sudo = getenv("SUDO_UID");
-
-	return owner == 0 || owner == geteuid() ||
-	       (behind_sudo && strtoul(behind_sudo, NULL, 10) == owner);
+	return owner == 0 || is_our_user(owner);
 }
 
 static int check_status(const struct map_file *file, const struct stat *found, bool writing,

@@ -7,6 +7,9 @@
 #include "hotspot/method.h"
 #include "hotspot/stubs.h"
 
+/* The largest code cache that HotSpot allows, in blobs of 1 KiB. */
+#define MAX_BLOCKS (2 * MIB)
+
 #define MAX_NAME 128
 #define MAX_TEXT (512 * MIB)
 
@@ -80,7 +83,7 @@ char *snapshot_perf_map(const struct jvm *jvm, size_t *lines)
 	struct snapshot snapshot = { .jvm = jvm, .frames = frames_new() };
 	struct stubs *stubs = stubs_new(jvm);
 
-	blob_for_each(jvm, add_blob, &snapshot);
+	blob_for_each(jvm, MAX_BLOCKS, add_blob, &snapshot);
 	/* Routines with names of their own replace the blobs that hold them. */
 	stubs_for_each_routine(stubs, add_line, &snapshot);
 	*lines = snapshot.lines.count;

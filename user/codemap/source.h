@@ -1,4 +1,4 @@
-/* What a source of the code map provides. Only codemap/ uses this; the walk sees codemap.h. */
+/* What a source of the code map provides. codemap.h finds code; its source then answers for it. */
 #pragma once
 
 #include "hotspot/epoch.h"

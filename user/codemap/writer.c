@@ -9,7 +9,7 @@
 
 #define RETRY_INTERVAL_MS 50
 
-char *writer_journal_path(const struct resident *process)
+static char *usual_journal_path(const struct resident *process)
 {
 	return xasprintf(MAP_FOLDER "/" JOURNAL_NAME, process->own_pid);
 }
@@ -22,7 +22,7 @@ char *writer_perf_map_path(const struct resident *process)
 int writer_open_journal(const struct resident *jvm, struct memory *memory, struct journal **out,
 			struct error *err)
 {
-	cleanup(freep) char *path = writer_journal_path(jvm);
+	cleanup(freep) char *path = usual_journal_path(jvm);
 	cleanup(journal_freep) struct journal *journal = NULL;
 	struct map_file *file;
 	int rc = map_file_open(jvm, path, &file, err);
@@ -40,7 +40,7 @@ int writer_open_journal(const struct resident *jvm, struct memory *memory, struc
 /* The writer would refuse them too, but could only say why on the JVM's stderr. */
 static int check_places(const struct resident *jvm, struct error *err)
 {
-	cleanup(freep) char *journal = writer_journal_path(jvm);
+	cleanup(freep) char *journal = usual_journal_path(jvm);
 	cleanup(freep) char *map = writer_perf_map_path(jvm);
 	int rc = map_file_check_place(jvm, journal, err);
 
@@ -76,10 +76,11 @@ static bool worth_another_try(int rc, const struct writer_request *request)
 int writer_load(const struct resident *jvm, const struct writer_request *request, struct error *err)
 {
 	cleanup(writer_image_freep) struct writer_image *image = NULL;
+	bool takes_sigquit;
 	int rc, result;
 
 	do
-		rc = attach_check(jvm, err);
+		rc = attach_check(jvm, &takes_sigquit, err);
 	while (worth_another_try(rc, request));
 	if (rc == 0)
 		rc = check_places(jvm, err);

@@ -22,6 +22,5 @@ struct writer_request {
 int writer_load(const struct resident *jvm, const struct writer_request *request,
 		struct error *err);
 
-/* Paths inside the process's root, for the caller to free. */
-char *writer_journal_path(const struct resident *process);
+/* A path inside the process's root, for the caller to free. */
 char *writer_perf_map_path(const struct resident *process);

@@ -62,11 +62,10 @@ void dump_keep_java_frames(struct dump *dump)
 static labels_id intern_labels(struct dump *dump, const struct dump_thread *thread)
 {
 	struct frames *frames = profile_frames(dump->profile);
-	cleanup(freep) char *pid = xasprintf("%d", dump->pid), *tid = xasprintf("%d", thread->tid);
 	const struct label labels[] = {
-		{ frames_intern_string(frames, LABEL_PID), frames_intern_string(frames, pid) },
+		number_label(frames, LABEL_PID, dump->pid),
 		{ frames_intern_string(frames, LABEL_PROCESS), dump->name },
-		{ frames_intern_string(frames, LABEL_TID), frames_intern_string(frames, tid) },
+		number_label(frames, LABEL_TID, thread->tid),
 		{ frames_intern_string(frames, LABEL_THREAD), thread->name },
 	};
 
@@ -113,7 +112,7 @@ void dump_fill_profile(struct dump *dump, const struct view_options *options)
 		info->samples++;
 		info->complete += thread->end == WALK_COMPLETE;
 	}
-	if (options->include.count || options->exclude.count)
+	if (view_has_filters(options))
 		apply_filters(dump, options);
 }
 

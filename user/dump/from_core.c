@@ -5,8 +5,12 @@
 #include "dump/sources.h"
 #include "target/core.h"
 
-static void add_thread(struct inspector *inspector, const struct core *core,
-		       const struct core_thread *saved)
+/* A small core can list the same deep stack for every thread. */
+#define MAX_FRAMES (16 * MIB)
+
+/* Returns the number of its frames. */
+static size_t add_thread(struct inspector *inspector, const struct core *core,
+			 const struct core_thread *saved)
 {
 	const struct jvm *jvm = inspector->subject->jvm;
 	struct dump_thread thread = { 0 };
@@ -25,6 +29,7 @@ static void add_thread(struct inspector *inspector, const struct core *core,
 		sleeper_read_jvm(&sample.jvm, jvm->memory, &jvm->probe, sample.thread_pointer);
 	inspector_describe(inspector, &sample, true, &thread);
 	vec_push(&inspector->dump->threads, thread);
+	return thread.frames.count;
 }
 
 static size_t count_lost_stacks(const struct core *core, struct memory *memory)
@@ -46,7 +51,8 @@ int dump_from_core(const char *path, const struct dump_options *options, struct 
 
 	if (rc < 0)
 		return rc;
-	struct dump *dump = dump_new();
+	cleanup(dump_freep) struct dump *dump = dump_new();
+	size_t frames = 0;
 	size_t lost = count_lost_stacks(core, process_memory(core->process));
 
 	if (lost)
@@ -55,10 +61,15 @@ int dump_from_core(const char *path, const struct dump_options *options, struct 
 	dump->time = core->written;
 	dump->signal = core_fatal_signal(core);
 	inspector_open(&inspector, dump, take(core->process), options->native_lines);
-	vec_for_each(thread, &core->notes.threads)
-		add_thread(&inspector, core, thread);
+	for (size_t i = 0; i < core->notes.threads.count && frames <= MAX_FRAMES; i++)
+		frames += add_thread(&inspector, core, &core->notes.threads.items[i]);
 	inspector_finish(&inspector);
 	inspector_close(&inspector);
-	*out = dump;
+	if (frames > MAX_FRAMES)
+		return error_set(err, -E2BIG,
+				 "the stacks of %s have over 2^24 frames in all; it is corrupt, or "
+				 "needs GDB",
+				 path);
+	*out = take(dump);
 	return 0;
 }

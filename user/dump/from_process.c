@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/privileges.h"
 #include "capture/capture.h"
 #include "capture/kernel_check.h"
 #include "dump/inspector.h"
@@ -238,15 +239,21 @@ static int open_capture(struct gathering *gathering, struct error *err)
 						 .period_ns = TIMER_PERIOD_NS,
 						 .list_threads = true,
 						 .stack_limit = RECORD_MAX_COPY };
-	const struct jvm *jvm = gathering->inspector.subject->jvm;
-	struct process_config config = { .sampling = PROCESS_SAMPLED, .is_jvm = jvm != NULL };
 	int rc = capture_open(&options, &gathering->capture, err);
 
-	if (rc < 0)
-		return rc;
+	kernel_symbols_measure_bpf(gathering->kernel);
+	privileges_drop();
+	return rc;
+}
+
+static int add_process(struct gathering *gathering, struct error *err)
+{
+	const struct jvm *jvm = gathering->inspector.subject->jvm;
+	struct process_config config = { .sampling = PROCESS_SAMPLED, .is_jvm = jvm != NULL };
+
 	if (jvm)
 		config.jvm = jvm->probe;
-	rc = capture_add_process(gathering->capture, gathering->inspector.dump->pid, &config);
+	int rc = capture_add_process(gathering->capture, gathering->inspector.dump->pid, &config);
 	return rc < 0 ? error_set(err, rc, "cannot add the process to the BPF map: %m") : 0;
 }
 
@@ -254,7 +261,7 @@ int dump_from_process(pid_t pid, const struct dump_options *options, struct dump
 		      struct error *err)
 {
 	struct gathering gathering = { 0 };
-	struct process *process;
+	cleanup(process_freep) struct process *process = NULL;
 	int rc = kernel_check(options->allow_unsafe_kernel, NS_PER_SECOND / TIMER_PERIOD_NS, err);
 
 	if (rc < 0)
@@ -265,10 +272,11 @@ int dump_from_process(pid_t pid, const struct dump_options *options, struct dump
 	cleanup(dump_freep) struct dump *dump = dump_new();
 
 	gathering.kernel = kernel_symbols_new();
-	inspector_open(&gathering.inspector, dump, process, options->native_lines);
 	rc = open_capture(&gathering, err);
-	if (rc == 0)
-		rc = gather(&gathering, err);
+	if (rc == 0) {
+		inspector_open(&gathering.inspector, dump, take(process), options->native_lines);
+		rc = add_process(&gathering, err) ?: gather(&gathering, err);
+	}
 	if (rc == 0) {
 		inspector_finish(&gathering.inspector);
 		*out = take(dump);

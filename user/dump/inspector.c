@@ -6,7 +6,6 @@
 #include "hotspot/threads.h"
 #include "target/memory_cache.h"
 
-#define MAX_THREADS 65536
 #define CACHED_PAGES 1024
 #define NAME_SIZE 1024
 
@@ -98,8 +97,8 @@ void inspector_refresh(struct inspector *inspector)
 	jvm->memory = memory_cache_new(jvm->memory, RECORD_PAGE_SIZE, CACHED_PAGES);
 	inspector->monitors = held_monitors_new(jvm, frames_of(inspector));
 
-	cleanup(freep) uint64_t *threads = xmalloc(MAX_THREADS * sizeof(*threads));
-	for (size_t i = threads_list(jvm, threads, MAX_THREADS); i--;)
+	cleanup(freep) uint64_t *threads = xmalloc(MAX_JAVA_THREADS * sizeof(*threads));
+	for (size_t i = threads_list(jvm, threads, MAX_JAVA_THREADS); i--;)
 		table_insert(&inspector->java_threads, threads_pointer_of(jvm, threads[i]) | 1)
 			->value = threads[i];
 }

@@ -151,10 +151,10 @@ static int start(struct daemon *daemon, const struct recorder_options *target, s
 
 	privileges_plan(recorder_needs(target) |
 			(is_another_users(options->store.path) ? NEEDS_OF_FILES : 0));
-	int rc = catch_signals(daemon, err) ?: recorder_new(target, &daemon->recorder, err)
-		?: store_open(&options->store, &daemon->store, err) ?: recorder_start(daemon->recorder, err);
+	int rc = catch_signals(daemon, err) ?: store_open(&options->store, &daemon->store, err) ?: recorder_new(target, &daemon->recorder, err);
 
-	privileges_drop();
+	if (rc == 0)
+		recorder_start(daemon->recorder);
 	for (size_t i = 0; rc == 0 && i < daemon->uploaders.count; i++)
 		rc = uploader_start(daemon->uploaders.items[i], daemon->store, options->interval_ns,
 				    err);

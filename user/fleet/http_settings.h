@@ -1,7 +1,7 @@
 /* Where and how to send, from the command line and the environment. No message shows a secret. */
 #pragma once
 
-#include "fleet/pairs.h"
+#include "base/pairs.h"
 
 /* What the command line says about one backend. NULL: nothing. */
 struct http_options {

@@ -6,6 +6,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "base/sudo.h"
 #include "fleet/store_layout.h"
 
 #define PARTIAL_FILE ".partial"
@@ -67,13 +68,11 @@ static bool is_empty(int folder)
 /* Whoever owns the folder reads every process's stacks, so it must be us or the user of sudo. */
 static int check_owner(int folder, struct error *err)
 {
-	const char *sudo_uid = getenv("SUDO_UID");
 	struct stat status;
 
 	if (fstat(folder, &status) < 0)
 		return error_set(err, -errno, "%m");
-	if (status.st_uid == geteuid() ||
-	    (sudo_uid && strtoul(sudo_uid, NULL, 10) == status.st_uid))
+	if (is_our_user(status.st_uid))
 		return 0;
 	return error_set(err, -EPERM, "it belongs to uid %u; chown it, or name another folder",
 			 status.st_uid);

@@ -3,17 +3,21 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/random.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 
 #include "base/alloc.h"
+#include "base/sudo.h"
 
 struct destination {
 	int inherited; /* stdout or stderr, if that is what the path names; otherwise -1 */
 	bool in_place;
 	bool exists;
+	bool is_private;
 	struct stat status;
 	int folder;
 	char *name; /* within @folder */
@@ -44,10 +48,17 @@ static int fail(const char *path, int code, struct error *err)
 		fix = "create its folder, or choose another path";
 	else if (code == -ENOSPC || code == -EDQUOT)
 		fix = "free some space, or choose another path";
+	else if (code == -EACCES && geteuid() == 0)
+		fix = "as root, jprof follows no link of another user's, so give the real path";
 	else if (code == -EPIPE)
 		fix = "its reader has gone";
 	return error_set(err, code, "cannot write %s: %m; %s",
 			 strcmp(path, "-") == 0 ? "to standard output" : path, fix);
+}
+
+static bool is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
 static int inspect(struct destination *to, const char *path)
@@ -66,8 +77,7 @@ static int inspect(struct destination *to, const char *path)
 	for (int fd = STDERR_FILENO; fd >= STDOUT_FILENO; fd--) {
 		struct stat open_file;
 
-		if (fstat(fd, &open_file) == 0 && open_file.st_dev == to->status.st_dev &&
-		    open_file.st_ino == to->status.st_ino)
+		if (fstat(fd, &open_file) == 0 && is_same_file(&open_file, &to->status))
 			to->inherited = fd;
 	}
 	to->exists = true;
@@ -75,27 +85,59 @@ static int inspect(struct destination *to, const char *path)
 	return to->inherited >= 0 || faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) == 0 ? 0 : -errno;
 }
 
-static bool sudo_id(const char *variable, unsigned int *id)
-{
-	const char *text = getenv(variable);
-	char *end;
-
-	if (geteuid() != 0 || !text || !*text)
-		return false;
-	unsigned long number = strtoul(text, &end, 10);
-	if (*end || number >= UINT_MAX)
-		return false;
-	*id = number;
-	return true;
-}
-
 /* Somebody else's link could aim a write by root at any file, and then own the result. */
 static bool is_trusted_link(const struct stat *link)
 {
-	unsigned int user = 0;
+	return geteuid() != 0 || is_our_user(link->st_uid);
+}
 
-	sudo_id("SUDO_UID", &user);
-	return geteuid() != 0 || link->st_uid == 0 || link->st_uid == user;
+/* Where @link, an O_PATH descriptor, leads: the length of that path, or -errno. */
+static ssize_t read_trusted_link(int link, const struct stat *status, char out[PATH_MAX])
+{
+	if (!is_trusted_link(status))
+		return -EACCES;
+	ssize_t length = readlinkat(link, "", out, PATH_MAX - 1);
+
+	if (length < 0)
+		return -errno;
+	out[length] = '\0';
+	return length;
+}
+
+/* As openat() with O_PATH, a name at a time, so that each link is checked. Or -errno. */
+static int open_by_trusted_links(int from, const char *path)
+{
+	cleanup(freep) char *rest = xstrdup(path);
+	cleanup(closep) int at = openat(from, *path == '/' ? "/" : ".", O_PATH | O_CLOEXEC);
+	char *next = rest, target[PATH_MAX];
+
+	for (int links = 0; at >= 0 && next;) {
+		const char *name = strsep(&next, "/");
+		cleanup(closep) int folder = take_fd(at);
+		struct statfs file_system;
+		struct stat status;
+
+		/* Those in /proc are the kernel's, and their text need not be a path. */
+		bool in_proc = fstatfs(folder, &file_system) == 0 &&
+			       file_system.f_type == PROC_SUPER_MAGIC;
+
+		at = openat(folder, *name ? name : ".",
+			    O_PATH | O_CLOEXEC | (in_proc ? 0 : O_NOFOLLOW));
+		if (at < 0 || fstat(at, &status) < 0 || !S_ISLNK(status.st_mode))
+			continue;
+		ssize_t rc =
+			++links > MAXSYMLINKS ? -ELOOP : read_trusted_link(at, &status, target);
+
+		if (rc < 0)
+			return (int)rc;
+		char *joined = next ? xasprintf("%s/%s", target, next) : xstrdup(target);
+
+		free(rest);
+		next = rest = joined;
+		close(at);
+		at = openat(folder, *target == '/' ? "/" : ".", O_PATH | O_CLOEXEC);
+	}
+	return at < 0 ? -errno : take_fd(at);
 }
 
 /* Finds the folder and name that @path ends at, even through a link to a file yet to be made. */
@@ -111,10 +153,9 @@ static int locate(struct destination *to, const char *path)
 
 		if (slash && !slash[1])
 			return -EISDIR;
-		to->folder = openat(links ? previous : AT_FDCWD, dirname(copy),
-				    O_PATH | O_DIRECTORY | O_CLOEXEC);
+		to->folder = open_by_trusted_links(links ? previous : AT_FDCWD, dirname(copy));
 		if (to->folder < 0)
-			return -errno;
+			return take_fd(to->folder);
 		free(to->name);
 		to->name = xstrdup(slash ? slash + 1 : path);
 
@@ -124,13 +165,10 @@ static int locate(struct destination *to, const char *path)
 			return errno == ENOENT ? 0 : -errno;
 		if (!S_ISLNK(link.st_mode))
 			return 0;
-		if (!is_trusted_link(&link))
-			return -EACCES;
+		ssize_t length = read_trusted_link(fd, &link, target);
 
-		ssize_t length = readlinkat(fd, "", target, sizeof(target) - 1);
 		if (length < 0)
-			return -errno;
-		target[length] = '\0';
+			return (int)length;
 		path = target;
 	}
 	return -ELOOP;
@@ -160,7 +198,7 @@ static int create_temporary(struct destination *to, const char *path)
 		return -errno;
 	snprintf(to->temporary, sizeof(to->temporary), ".jprof-%016llx", unique);
 	to->fd = openat(to->folder, to->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-			to->exists ? 0600 : 0666);
+			to->exists || to->is_private ? 0600 : 0666);
 	if (to->fd < 0) {
 		to->temporary[0] = '\0';
 		return -errno;
@@ -169,14 +207,34 @@ static int create_temporary(struct destination *to, const char *path)
 	return 0;
 }
 
+/* Returns 0 if trusted links lead from @path to the file that has @status. */
+static int check_links(const char *path, const struct stat *status)
+{
+	cleanup(closep) int fd = open_by_trusted_links(AT_FDCWD, path);
+	struct stat found;
+
+	if (fd < 0)
+		return fd;
+	return fstat(fd, &found) == 0 && is_same_file(&found, status) ? 0 : -EACCES;
+}
+
 static int open_in_place(struct destination *to, const char *path)
 {
+	struct stat opened;
+
 	fflush(stdout);
-	if (to->inherited >= 0)
+	if (to->inherited >= 0) {
 		to->fd = fcntl(to->inherited, F_DUPFD_CLOEXEC, 0);
-	else
-		to->fd = open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
-	return to->fd < 0 ? -errno : 0;
+		return to->fd < 0 ? -errno : 0;
+	}
+	int rc = check_links(path, &to->status);
+
+	if (rc < 0)
+		return rc;
+	to->fd = open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC);
+	if (to->fd < 0 || fstat(to->fd, &opened) < 0)
+		return -errno;
+	return is_same_file(&opened, &to->status) ? 0 : -EACCES;
 }
 
 bool destination_is_stream(const char *path)
@@ -196,6 +254,8 @@ int destination_check(const char *path, struct error *err)
 		rc = create_temporary(&to, path);
 	else if (rc == 0 && to.inherited >= 0)
 		rc = open_in_place(&to, path);
+	else if (rc == 0)
+		rc = check_links(path, &to.status);
 	return rc < 0 ? fail(path, rc, err) : 0;
 }
 
@@ -245,14 +305,16 @@ static void restore_signals(const sigset_t *previous)
 	pthread_sigmask(SIG_SETMASK, previous, NULL);
 }
 
-int destination_write(const char *path, int (*fill)(FILE *out, void *context, struct error *err),
-		      void *context, struct error *err)
+static int write_to(const char *path, bool is_private,
+		    int (*fill)(FILE *out, void *context, struct error *err), void *context,
+		    struct error *err)
 {
 	cleanup(destination_close) struct destination to = DESTINATION_INIT;
 	const sigset_t signals = write_signals();
 	sigset_t previous;
-	int rc = inspect(&to, path);
+	int rc = is_private ? 0 : inspect(&to, path);
 
+	to.is_private = is_private;
 	if (rc == 0)
 		rc = to.in_place ? open_in_place(&to, path) : create_temporary(&to, path);
 	if (rc < 0)
@@ -271,6 +333,19 @@ int destination_write(const char *path, int (*fill)(FILE *out, void *context, st
 		return error_wrap(err, rc, "cannot write %s", path);
 	rc = commit(&to);
 	return rc < 0 ? fail(path, rc, err) : 0;
+}
+
+int destination_write(const char *path, int (*fill)(FILE *out, void *context, struct error *err),
+		      void *context, struct error *err)
+{
+	return write_to(path, false, fill, context, err);
+}
+
+int destination_write_private(const char *path,
+			      int (*fill)(FILE *out, void *context, struct error *err),
+			      void *context, struct error *err)
+{
+	return write_to(path, true, fill, context, err);
 }
 
 int destination_make_folder(const char *path, struct error *err)

@@ -21,5 +21,10 @@ bool destination_is_stream(const char *path);
 int destination_write(const char *path, int (*fill)(FILE *out, void *context, struct error *err),
 		      void *context, struct error *err);
 
+/* The same for a file that only its owner may read. Whatever is at @path is replaced. */
+int destination_write_private(const char *path,
+			      int (*fill)(FILE *out, void *context, struct error *err),
+			      void *context, struct error *err);
+
 /* Creates a folder that only the user behind sudo can enter, unless @path exists. */
 int destination_make_folder(const char *path, struct error *err);

@@ -10,13 +10,13 @@
 
 /* The first is the default. */
 static const struct output_format formats[] = {
-	{ "folded", { ".folded", ".collapsed", ".txt" }, folded_write, true },
-	{ "html", { ".html", ".htm" }, html_write, true },
-	{ "svg", { ".svg" }, svg_write, true },
-	{ "pprof", { ".pb.gz", ".pprof" }, pprof_write, false },
+	{ { ".folded", ".collapsed", ".txt" }, folded_write, .shows_diff = true },
+	{ { ".html", ".htm" }, html_write, .shows_diff = true, .holds_all_events = true },
+	{ { ".svg" }, svg_write, .shows_diff = true },
+	{ { ".pb.gz", ".pprof" }, pprof_write, .holds_all_events = true },
 };
 
-static bool has_extension(const char *path, const char *extension)
+bool path_has_extension(const char *path, const char *extension)
 {
 	size_t length = strlen(path), tail = strlen(extension);
 
@@ -30,7 +30,7 @@ const struct output_format *output_format_of(const char *path, struct error *err
 	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
 		for (const char *const *extension = formats[i].extensions; *extension;
 		     extension++) {
-			if (has_extension(path, *extension))
+			if (path_has_extension(path, *extension))
 				return &formats[i];
 		}
 		snprintf(known + strlen(known), sizeof(known) - strlen(known), "%s, ",

@@ -9,7 +9,6 @@
 
 /* A few bytes of a file can stand for a great many frames, messages or columns. */
 #define MAX_DECODED_BYTES (1024 * MIB)
-#define MAX_DEPTH (128 * KIB)
 #define MAX_FRAMES (256 * MIB)
 #define MAX_COLUMNS 256
 #define MAX_LABELS 256
@@ -299,7 +298,7 @@ static stack_id read_stack(struct decoder *decoder, const Pprof__Sample *sample)
 			break;
 
 		struct span span = decoder->spans.items[slot->value];
-		if (!within(decoder, decoder->builder.depth + span.count, MAX_DEPTH,
+		if (!within(decoder, decoder->builder.depth + span.count, PROFILE_MAX_DEPTH,
 			    "131,072 frames in a stack"))
 			break;
 		for (uint32_t k = span.start; k < span.start + span.count; k++)

@@ -476,7 +476,7 @@ int pprof_write(FILE *out, const struct output_request *request, struct error *e
 	cleanup(profile_freep) struct profile *filtered = NULL;
 
 	(void)err;
-	if (options->include.count || options->exclude.count)
+	if (view_has_filters(options))
 		filtered = profile_filter(request->profile, options);
 	write_profile(out, filtered ? filtered : request->profile, options);
 	return 0;

@@ -1,8 +1,9 @@
 #include "format/summary.h"
 
+#include "base/terminal.h"
+
 #include <inttypes.h>
 #include <math.h>
-#include <sys/ioctl.h>
 
 #define BOLD "\033[1m"
 #define RED "\033[31m"
@@ -156,17 +157,9 @@ static void print_changes(const struct summary *summary, const struct method *me
 
 static struct summary summary_for(FILE *out)
 {
-	const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
-	struct winsize window;
-
-	if (ioctl(fileno(out), TIOCGWINSZ, &window) < 0)
-		return (struct summary){ .out = out };
-	return (struct summary){
-		.out = out,
-		.colour =
-			!(no_colour && *no_colour) && !(terminal && strcmp(terminal, "dumb") == 0),
-		.columns = window.ws_col,
-	};
+	return (struct summary){ .out = out,
+				 .colour = terminal_has_colour(out),
+				 .columns = terminal_columns(out) };
 }
 
 void summary_print(FILE *out, const struct output_request *request, size_t rows)

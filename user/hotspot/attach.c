@@ -24,6 +24,7 @@ struct attach {
 	int folder;
 	int socket;
 	char socket_name[32], trigger_name[32];
+	bool takes_sigquit;
 	bool triggered; /* we created the trigger file */
 };
 
@@ -117,10 +118,10 @@ static int start_listener(struct attach *attach, struct error *err)
 
 	if (handle < 0)
 		return error_set(err, -ESRCH, "JVM %d has exited", jvm->pid);
-	if (!attach_handles_sigquit(jvm))
+	if (!attach->takes_sigquit)
 		return error_set(err, -ENOTSUP,
-				 "JVM %d has no attach socket and does not handle SIGQUIT (-Xrs?), "
-				 "so asking for one would kill it; restart it with -agentpath",
+				 "JVM %d has no attach socket and runs with -Xrs, "
+				 "so asking for one could kill it; restart it with -agentpath",
 				 jvm->pid);
 	int rc = resident_act(jvm, create_trigger, attach);
 
@@ -235,7 +236,7 @@ int attach_load_agent(const struct resident *jvm, const struct attach_request *r
 		.socket = -1,
 	};
 	char reply[512];
-	int rc = attach_check(jvm, err);
+	int rc = attach_check(jvm, &attach.takes_sigquit, err);
 
 	if (rc < 0)
 		return rc;

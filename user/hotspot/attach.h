@@ -12,11 +12,10 @@ struct attach_request {
 
 /*
  * Fails, without touching the process, unless it is a HotSpot JVM that allows attaching.
- * -EAGAIN: it may yet become one, because it is starting.
+ * -EAGAIN: it may yet become one, because it is starting. Sets *@takes_sigquit to whether that
+ * signal would reach HotSpot; under -Xrs it ends the process, or goes to the application.
  */
-int attach_check(const struct resident *jvm, struct error *err);
-
-bool attach_handles_sigquit(const struct resident *jvm);
+int attach_check(const struct resident *jvm, bool *takes_sigquit, struct error *err);
 
 /* Checks, and loads the agent. Sets *@agent_result to what its Agent_OnAttach() returned. */
 int attach_load_agent(const struct resident *jvm, const struct attach_request *request,

@@ -16,7 +16,7 @@ enum {
 	FLAG_COUNT,
 };
 
-bool attach_handles_sigquit(const struct resident *jvm)
+static bool handles_sigquit(const struct resident *jvm)
 {
 	struct process_status status;
 
@@ -45,7 +45,7 @@ static bool has_dispatcher_thread(pid_t pid)
 /* JDK 8 may not name its threads, but installs the handler last. Later ones install it first. */
 static bool dispatches_signals(const struct resident *jvm, const struct layout *layout)
 {
-	return attach_handles_sigquit(jvm) &&
+	return handles_sigquit(jvm) &&
 	       (layout_has(layout->single_code_heap) || has_dispatcher_thread(jvm->pid));
 }
 
@@ -56,7 +56,7 @@ static int not_started(const struct resident *jvm, struct error *err)
 }
 
 static int check_flags(const struct resident *jvm, struct memory *memory,
-		       const struct layout *layout, struct error *err)
+		       const struct layout *layout, bool *takes_sigquit, struct error *err)
 {
 	static const char *const names[FLAG_COUNT] = {
 		[DISABLE_ATTACH] = "DisableAttachMechanism",
@@ -76,16 +76,16 @@ static int check_flags(const struct resident *jvm, struct memory *memory,
 			jvm->pid,
 			no_attach ? "-XX:+DisableAttachMechanism"
 				  : "-XX:-EnableDynamicAgentLoading");
-	if (!flag_is_on(memory, flags[REDUCE_SIGNALS]) && !dispatches_signals(jvm, layout))
+	*takes_sigquit = !flag_is_on(memory, flags[REDUCE_SIGNALS]);
+	if (*takes_sigquit && !dispatches_signals(jvm, layout))
 		return not_started(jvm, err);
 	return 0;
 }
 
-int attach_check(const struct resident *jvm, struct error *err)
+int attach_check(const struct resident *jvm, bool *takes_sigquit, struct error *err)
 {
 	cleanup(libjvm_freep) struct libjvm *library = NULL;
 	struct layout layout;
-	uint64_t interpreter;
 	int rc = libjvm_open(jvm->pid, &library, err);
 
 	if (rc < 0)
@@ -98,7 +98,7 @@ int attach_check(const struct resident *jvm, struct error *err)
 	if (!layout_has(layout.interpreter_code))
 		return error_set(err, -ENOEXEC, "process %d is a JVM, but not a HotSpot JVM",
 				 jvm->pid);
-	if (!memory_read_word(memory, layout.interpreter_code, &interpreter) || !interpreter)
+	if (!layout_jvm_has_started(memory, &layout))
 		return not_started(jvm, err);
-	return check_flags(jvm, memory, &layout, err);
+	return check_flags(jvm, memory, &layout, takes_sigquit, err);
 }

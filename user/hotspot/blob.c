@@ -3,7 +3,6 @@
 #define FREE_SEGMENT 0xff
 #define SEGMENT_WINDOW 256
 #define MAX_HOPS 4096
-#define MAX_FRAME_WORDS (1 << 20)
 #define NO_ENTRY_BCI (-1)
 
 /* A HeapBlock and the blob's header that follows it. */
@@ -184,9 +183,11 @@ bool blob_is_still_there(const struct jvm *jvm, const struct blob *blob, struct 
 	    now->name != blob->name || now->code.begin != blob->code.begin ||
 	    now->code.end != blob->code.end)
 		return false;
+	const struct code_heap *heap = jvm_code_heap(jvm, blob->code.begin);
+
 	/* A freed block that was merged into the one before it still says that it is used. */
-	return find_block(jvm, jvm_code_heap(jvm, blob->code.begin), blob->code.begin) ==
-	       blob->address - jvm->layout.block_size;
+	return heap &&
+	       find_block(jvm, heap, blob->code.begin) == blob->address - jvm->layout.block_size;
 }
 
 bool blob_read_name(const struct jvm *jvm, const struct blob *blob, char *out, size_t size)
@@ -194,7 +195,7 @@ bool blob_read_name(const struct jvm *jvm, const struct blob *blob, char *out, s
 	return memory_read_string(jvm->memory, blob->name, out, size);
 }
 
-static bool for_each_in_heap(const struct jvm *jvm, const struct code_heap *heap,
+static bool for_each_in_heap(const struct jvm *jvm, const struct code_heap *heap, size_t max_blocks,
 			     bool (*visit)(void *context, const struct blob *blob), void *context)
 {
 	const struct layout *layout = &jvm->layout;
@@ -202,7 +203,8 @@ static bool for_each_in_heap(const struct jvm *jvm, const struct code_heap *heap
 	struct header header;
 	struct blob blob;
 
-	for (uint64_t block = heap->begin, segments = 1; segments && block < MIN(end, heap->end);) {
+	for (uint64_t block = heap->begin, segments = 1;
+	     segments && max_blocks-- && block < MIN(end, heap->end);) {
 		read_header(jvm, block, &header);
 		if (parse_blob(&header, &blob) && !visit(context, &blob))
 			return false;
@@ -213,12 +215,12 @@ static bool for_each_in_heap(const struct jvm *jvm, const struct code_heap *heap
 	return true;
 }
 
-void blob_for_each(const struct jvm *jvm, bool (*visit)(void *context, const struct blob *blob),
-		   void *context)
+void blob_for_each(const struct jvm *jvm, size_t max_blocks_per_heap,
+		   bool (*visit)(void *context, const struct blob *blob), void *context)
 {
 	/* The JVM's own stubs are at the start of the last heap, and are what most callers want. */
 	for (size_t i = jvm->heap_count; i-- > 0;) {
-		if (!for_each_in_heap(jvm, &jvm->heaps[i], visit, context))
+		if (!for_each_in_heap(jvm, &jvm->heaps[i], max_blocks_per_heap, visit, context))
 			return;
 	}
 }

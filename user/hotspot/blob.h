@@ -3,6 +3,9 @@
 
 #include "hotspot/jvm.h"
 
+#define C2_LEVEL 4
+#define MAX_FRAME_WORDS (1 << 20)
+
 struct address_range {
 	uint64_t begin, end;
 };
@@ -35,5 +38,5 @@ must_check bool blob_read_name(const struct jvm *jvm, const struct blob *blob, c
 			       size_t size);
 
 /* Visits every blob until @visit returns false. The JVM may change the cache meanwhile. */
-void blob_for_each(const struct jvm *jvm, bool (*visit)(void *context, const struct blob *blob),
-		   void *context);
+void blob_for_each(const struct jvm *jvm, size_t max_blocks_per_heap,
+		   bool (*visit)(void *context, const struct blob *blob), void *context);

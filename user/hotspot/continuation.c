@@ -6,6 +6,8 @@
 #include "hotspot/x86_64_code.h"
 
 #define MAX_STUBS_SIZE (64 * KIB)
+/* The JVM makes these stubs as it starts, after a few hundred adapters. */
+#define MAX_BLOCKS_BEFORE_STUBS 4096
 
 static bool find_return_barrier(void *context, const struct blob *blob)
 {
@@ -21,7 +23,7 @@ static bool find_return_barrier(void *context, const struct blob *blob)
 	cleanup(freep) uint8_t *code = xmalloc(size);
 	size = memory_read_some(jvm->memory, blob->code.begin, code, size);
 	const uint8_t *barrier =
-		x86_find_return_barrier(code, size, &jvm->probe.continuation_entry);
+		code_find_return_barrier(code, size, &jvm->probe.continuation_entry);
 	if (barrier)
 		jvm->return_barrier = blob->code.begin + (barrier - code);
 	return !barrier;
@@ -31,7 +33,7 @@ void continuation_read_layout(struct jvm *jvm)
 {
 	if (!layout_has(jvm->layout.thread_virtual))
 		return;
-	blob_for_each(jvm, find_return_barrier, jvm);
+	blob_for_each(jvm, MAX_BLOCKS_BEFORE_STUBS, find_return_barrier, jvm);
 
 	uint64_t continuation = objects_find_boot_class(jvm, "jdk/internal/vm/Continuation");
 	uint64_t chunk = objects_find_boot_class(jvm, "jdk/internal/vm/StackChunk");

@@ -19,10 +19,10 @@ static size_t read_memory(struct memory *memory, uint64_t address, void *out, si
 	return MAX(length, 0);
 }
 
-int exact_inlining_enable(pid_t pid, const struct layout *layout, struct error *err)
+int exact_inlining_enable(struct process *process, const struct layout *layout, struct error *err)
 {
 	static const char *const name = "DebugNonSafepoints";
-	cleanup(freep) char *path = xasprintf("/proc/%d/mem", pid);
+	cleanup(freep) char *path = xasprintf("/proc/%d/mem", process_pid(process));
 	cleanup(closep) int fd = open(path, O_RDWR | O_CLOEXEC);
 	struct writable_memory target = { .memory.read = read_memory, .fd = fd };
 	uint64_t flag, value;
@@ -31,6 +31,9 @@ int exact_inlining_enable(pid_t pid, const struct layout *layout, struct error *
 	if (fd < 0)
 		return error_set(err, -errno, "cannot open %s for writing: %m%s", path,
 				 errno == EACCES ? "; jprof needs CAP_DAC_OVERRIDE for that" : "");
+	/* @layout is of the process's choosing, and must not aim a write at a setuid program. */
+	if (!process_runs_this_image(process))
+		return error_set(err, -ESRCH, "it has exited, or started another program");
 	flags_find(&target.memory, layout, &name, 1, &flag);
 	if (!flag || !memory_read_unsigned(&target.memory, flag, 1, &value) || value > 1)
 		return error_set(err, -ENOTSUP, "it has no %s flag", name);

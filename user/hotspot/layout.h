@@ -143,7 +143,6 @@
 	  "CompressedKlassPointers::_narrow_klass._base", "Universe::_narrow_klass._base")   \
 	X(class_shift, false, "CompressedKlassPointers::_shift",                             \
 	  "CompressedKlassPointers::_narrow_klass._shift", "Universe::_narrow_klass._shift") \
-	X(thread_state, false, "JavaThread::_thread_state")                                  \
 	X(thread_stack_base, false, "JavaThread::_stack_base")                               \
 	X(thread_stack_size, false, "JavaThread::_stack_size")                               \
 	X(thread_pending_monitor, false, "JavaThread::_current_pending_monitor",             \
@@ -208,3 +207,12 @@ int layout_read(struct memory *memory, const struct jvm_symbols *symbols, struct
 /* In a ContinuationEntry, which is the frame of Continuation.enterSpecial. */
 #define CONTINUATION_ENTRY_CONTINUATION 16
 #define CONTINUATION_ENTRY_FRAME_SIZE 80
+
+/* Whether the JVM has made its interpreter, which comes last of all that we need. */
+static inline bool layout_jvm_has_started(struct memory *memory, const struct layout *layout)
+{
+	uint64_t interpreter;
+
+	return layout_has(layout->interpreter_code) &&
+	       memory_read_word(memory, layout->interpreter_code, &interpreter) && interpreter;
+}

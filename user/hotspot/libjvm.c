@@ -1,7 +1,6 @@
 #include "hotspot/libjvm.h"
 
 #include "base/alloc.h"
-#include "base/text.h"
 
 static uint64_t find_symbol(void *context, const char *name)
 {
@@ -21,7 +20,7 @@ int libjvm_open(pid_t pid, struct libjvm **out, struct error *err)
 	const struct mapping *mappings = process_mappings(library->process, &count);
 
 	for (size_t i = 0; i < count && !library->mapping; i++) {
-		if (text_ends_with(mappings[i].path, "/libjvm.so"))
+		if (mapping_is_libjvm(&mappings[i]))
 			library->mapping = &mappings[i];
 	}
 	if (!library->mapping)

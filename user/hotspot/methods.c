@@ -6,6 +6,7 @@
 #include "base/table.h"
 
 #define MAX_METHODS 100000
+#define MAX_LINES (4 * MIB)
 
 struct entry {
 	struct method *method;
@@ -24,6 +25,7 @@ struct methods {
 	const struct jvm *jvm;
 	struct frames *frames;
 	struct table entries; /* by address */
+	size_t lines; /* read into them */
 	struct entry *found;
 	uint64_t misses;
 };
@@ -80,8 +82,11 @@ static bool was_there_throughout(const struct methods *methods, const struct ent
 static struct entry *replace(struct methods *methods, uint64_t address, struct method *method,
 			     const struct epoch *now)
 {
-	if (methods->entries.count >= MAX_METHODS)
+	if (methods->entries.count >= MAX_METHODS || methods->lines >= MAX_LINES) {
 		table_clear(&methods->entries, entry_free);
+		methods->lines = 0;
+	}
+	methods->lines += method->line_count;
 
 	struct table_slot *slot = table_insert(&methods->entries, address);
 	struct entry *entry = xnew(struct entry);

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "hotspot/flags.h"
 #include "hotspot/names.h"
+#include "hotspot/x86_64_code.h"
 
 #define MAX_BOOT_CLASSES 65536
 #define MAX_CLASS_NAME 1024
@@ -185,14 +186,9 @@ void objects_read_layout(struct jvm *jvm)
 	objects->thread_park_blocker = objects_field_offset(jvm, thread_class, "parkBlocker");
 }
 
-/* A reference of generational ZGC holds its address above the one "remapped" bit that is set. */
 static uint64_t without_color(const struct jvm *jvm, uint64_t reference)
 {
-	uint64_t remapped = reference >> 12 & 15;
-
-	if (!jvm->objects.shifted_by_color)
-		return reference;
-	return remapped ? reference / (remapped << 13) : 0;
+	return jvm->objects.shifted_by_color ? zgc_address(reference) : reference;
 }
 
 uint64_t objects_read_reference(const struct jvm *jvm, uint64_t object, uint32_t field)

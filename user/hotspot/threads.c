@@ -6,7 +6,6 @@
 
 /* glibc keeps the first thread-specific values in a thread's control block; musl, just after it. */
 #define CONTROL_BLOCK_WORDS 512
-#define MAX_THREADS 65536
 #define MAX_THREAD_NAME 1024
 
 size_t threads_list(const struct jvm *jvm, uint64_t *out, size_t max)
@@ -79,8 +78,8 @@ bool threads_is_java_thread(const struct jvm *jvm, uint64_t thread, uint64_t thr
 {
 	if (!threads_is_alive(jvm, thread, thread_pointer))
 		return false;
-	cleanup(freep) uint64_t *threads = xmalloc(MAX_THREADS * sizeof(*threads));
-	for (size_t i = threads_list(jvm, threads, MAX_THREADS); i-- > 0;) {
+	cleanup(freep) uint64_t *threads = xmalloc(MAX_JAVA_THREADS * sizeof(*threads));
+	for (size_t i = threads_list(jvm, threads, MAX_JAVA_THREADS); i-- > 0;) {
 		if (threads[i] == thread)
 			return true;
 	}

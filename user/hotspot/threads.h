@@ -3,6 +3,8 @@
 
 #include "hotspot/jvm.h"
 
+#define MAX_JAVA_THREADS 65536
+
 /* Copies the addresses of up to @max JavaThreads, and returns their number. */
 size_t threads_list(const struct jvm *jvm, uint64_t *out, size_t max);
 

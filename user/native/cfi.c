@@ -6,6 +6,7 @@
 #include "base/alloc.h"
 #include "base/reader.h"
 #include "native/cfi_check.h"
+#include "native/elf_excerpt.h"
 #include "native/elf_file.h"
 #include "native/expression.h"
 

@@ -5,7 +5,6 @@
 #include <zlib.h>
 
 #include "base/alloc.h"
-#include "base/log.h"
 #include "base/reader.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
@@ -17,7 +16,7 @@
 struct wanted {
 	const struct build_id *build_id;
 	const uint32_t *checksum; /* may be NULL */
-	const char *owner; /* the stripped file's path */
+	char **rejected; /* gets the path of the first that does not match */
 };
 
 void debug_file_close(struct debug_file *file)
@@ -66,7 +65,8 @@ static struct debug_file check(const struct wanted *wanted, int fd, const char *
 
 	if (elf && matches(wanted, elf, fd))
 		return (struct debug_file){ .elf = elf, .fd = fd };
-	log_warning("the debug file %s does not match %s, and is not used", origin, wanted->owner);
+	if (!*wanted->rejected)
+		*wanted->rejected = xstrdup(origin);
 	elf_end(elf);
 	close(fd);
 	return (struct debug_file){ 0 };
@@ -106,7 +106,7 @@ static const char *read_link(Elf *elf, const char *section, struct reader *reade
 	return reader_bytes(reader, strnlen(data->d_buf, MIN(data->d_size, PATH_MAX)) + 1);
 }
 
-static struct debug_file find_by_link(const struct debug_query *query)
+static struct debug_file find_by_link(const struct debug_query *query, struct wanted wanted)
 {
 	static const struct {
 		const char *before, *after; /* the folder of the stripped file */
@@ -121,9 +121,9 @@ static struct debug_file find_by_link(const struct debug_query *query)
 	reader_bytes(&reader, -reader.offset % 4);
 
 	uint32_t checksum = reader_unsigned(&reader, 4);
-	struct wanted wanted = { query->build_id, &checksum, query->path };
 	bool names_itself = !strcmp(name, slash + 1);
 
+	wanted.checksum = &checksum;
 	for (size_t i = names_itself; i < ARRAY_SIZE(places) && !file.elf; i++)
 		file = try_path(&wanted, query->root,
 				xasprintf("%s%.*s/%s%s", places[i].before,
@@ -132,20 +132,7 @@ static struct debug_file find_by_link(const struct debug_query *query)
 	return file;
 }
 
-struct debug_file debug_file_find(const struct debug_query *query)
-{
-	struct wanted wanted = { query->build_id, NULL, query->path };
-	struct debug_file file = find_by_build_id(&wanted, query->root);
-
-	return file.elf ? file : find_by_link(query);
-}
-
-struct debug_file debug_file_adopt(const struct debug_query *query, int fd, const char *origin)
-{
-	return check(&(struct wanted){ query->build_id, NULL, query->path }, fd, origin);
-}
-
-struct debug_file debug_file_find_shared(const struct debug_query *query, Elf *dwarf)
+static struct debug_file find_shared(const struct debug_query *query, Elf *dwarf, char **rejected)
 {
 	struct reader reader;
 	const char *path = read_link(dwarf, ".gnu_debugaltlink", &reader);
@@ -155,10 +142,43 @@ struct debug_file debug_file_find_shared(const struct debug_query *query, Elf *d
 
 	size_t size = reader_left(&reader);
 	struct build_id id = build_id_from_bytes(reader_bytes(&reader, size), size);
-	struct wanted wanted = { &id, NULL, query->path };
+	struct wanted wanted = { &id, NULL, rejected };
 	struct debug_file file = find_by_build_id(&wanted, query->root);
 
 	return file.elf || path[0] != '/' ? file : try_path(&wanted, query->root, xstrdup(path));
+}
+
+static bool has_dwarf(Elf *elf)
+{
+	return elf_file_section(elf, ".debug_info");
+}
+
+struct debug_files debug_files_find(const struct debug_query *query)
+{
+	struct debug_files files = { 0 };
+	const struct build_id id = elf_file_build_id(query->elf);
+	const struct wanted wanted = { &id, NULL, &files.rejected };
+	bool is_lacking = !elf_file_section(query->elf, ".symtab") ||
+			  (query->lines && !has_dwarf(query->elf));
+
+	files.separate = check(&wanted, query->downloaded, "from debuginfod");
+	if (is_lacking && !files.separate.elf)
+		files.separate = find_by_build_id(&wanted, query->root);
+	if (is_lacking && !files.separate.elf)
+		files.separate = find_by_link(query, wanted);
+
+	Elf *dwarf = has_dwarf(query->elf) ? query->elf : files.separate.elf;
+
+	if (query->lines && dwarf)
+		files.shared = find_shared(query, dwarf, &files.rejected);
+	return files;
+}
+
+void debug_files_close(struct debug_files *files)
+{
+	debug_file_close(&files->separate);
+	debug_file_close(&files->shared);
+	free(files->rejected);
 }
 
 struct debug_file debug_file_embedded(Elf *elf)

@@ -16,16 +16,21 @@ void debug_file_close(struct debug_file *file);
 /* The stripped file, and where it was found. */
 struct debug_query {
 	Elf *elf;
-	const struct build_id *build_id;
 	const struct root *root; /* may be NULL */
 	const char *path;
+	int downloaded; /* a debug file to try first, which the search takes; or -1 */
+	bool lines; /* DWARF is wanted too */
 };
 
-/* Tries the build-id folders, then .gnu_debuglink. Warns of a file that is for another build. */
-struct debug_file debug_file_find(const struct debug_query *query);
-/* Takes @fd, which came from @origin, and makes the same check. */
-struct debug_file debug_file_adopt(const struct debug_query *query, int fd, const char *origin);
-/* The file into which dwz moved the DWARF that @dwarf shares with others. */
-struct debug_file debug_file_find_shared(const struct debug_query *query, Elf *dwarf);
+struct debug_files {
+	struct debug_file separate;
+	struct debug_file shared; /* into which dwz moved the DWARF that several files have */
+	char *rejected; /* one that was for another build, or NULL */
+};
+
+/* Tries the build-id folders, then .gnu_debuglink, if the file lacks anything. */
+struct debug_files debug_files_find(const struct debug_query *query);
+void debug_files_close(struct debug_files *files);
+
 /* MiniDebugInfo: a compressed symbol table inside the file itself. */
 struct debug_file debug_file_embedded(Elf *elf);

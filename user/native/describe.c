@@ -12,13 +12,6 @@ struct description {
 	struct frame frame; /* what all of the site's frames share */
 };
 
-static const char *base_name(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return slash ? slash + 1 : path;
-}
-
 static void add_frame(struct description *description, const struct frame *frame)
 {
 	struct site *site = description->site;
@@ -41,7 +34,7 @@ static void name_by_mapping(struct description *description, const struct mappin
 	const char *path = mapping && mapping->path[0] ? mapping->path : "[unknown]";
 	char name[512];
 
-	snprintf(name, sizeof(name), path[0] == '[' ? "%s" : "[%s]", base_name(path));
+	snprintf(name, sizeof(name), path[0] == '[' ? "%s" : "[%s]", basename(path));
 	description->frame.name = frames_intern_string(description->frames, name);
 	if (mapping && description->frame.binary)
 		description->frame.address = pc - mapping->start + mapping->offset;
@@ -119,7 +112,7 @@ static void describe_mapped(struct description *description, const struct place 
 	};
 
 	description->frame.binary = frames_intern_binary(description->frames, &binary);
-	if (!strcmp(base_name(mapping->path), "libjvm.so"))
+	if (mapping_is_libjvm(mapping))
 		description->frame.kind = FRAME_JVM;
 	if (place->object && object_address(place->object, offset, &address))
 		describe_code(description, place, address + place->at_return);

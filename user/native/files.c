@@ -1,5 +1,6 @@
 #include "native/files.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <malloc.h>
 #include <pthread.h>
@@ -17,6 +18,7 @@
 #include "native/pool.h"
 
 #define DEFAULT_BUDGET (32 * MIB)
+#define DEFAULT_OWNER_BUDGET (1024 * MIB)
 #define BYTES_PER_FILE 512
 /* Samples wait this long for a download, and after that make do with the stripped file. */
 #define DOWNLOAD_PATIENCE_NS (1 * NS_PER_SECOND)
@@ -24,14 +26,21 @@
 #define MAX_DOWNLOADS 256
 /* For the pool, all downloads have one owner and one resource. */
 #define DOWNLOADS UINT64_MAX
+/* A search for debug files can hang on any of a process's mounts. No job starts with this one. */
+#define ANY_MOUNT (UINT64_MAX - 1)
 
 /*
  * What fstat() says of the opened file. A build id can be forged; a mapping's device and inode
  * repeat across btrfs snapshots, and a new file can take a deleted one's inode.
  */
-struct file_identity {
+struct file_version {
 	uint64_t device, inode, size;
 	struct timespec changed;
+};
+
+/* Each process finds debug files in folders of its own, and must not choose them for another. */
+struct file_identity {
+	struct file_version own, separate, shared;
 };
 
 struct file {
@@ -60,6 +69,7 @@ struct native_files {
 	struct file *by_identity;
 	struct file *unused; /* oldest first */
 	size_t memory, unused_memory;
+	struct table owner_memory; /* what the files of each owner take */
 };
 
 struct file_use {
@@ -69,6 +79,7 @@ struct file_use {
 	struct mapped_file source;
 	atomic_bool opened;
 	struct file *file; /* NULL if it could not be opened */
+	size_t charged; /* to its owner */
 };
 
 struct download {
@@ -86,6 +97,8 @@ struct native_files *native_files_new(const struct native_options *options)
 	files->options = *options;
 	if (!options->memory_budget)
 		files->options.memory_budget = DEFAULT_BUDGET;
+	if (!options->process_budget)
+		files->options.process_budget = DEFAULT_OWNER_BUDGET;
 	files->pool = pool_new();
 	files->holders = 1;
 	pthread_mutex_init(&files->lock, NULL);
@@ -115,6 +128,7 @@ static void release_files(struct native_files *files)
 	if (--files->holders)
 		return;
 	evict(files, 0);
+	table_clear(&files->owner_memory, NULL);
 	free(files);
 }
 
@@ -203,17 +217,21 @@ static void charge(struct native_files *files, struct file *file, size_t memory)
 	pthread_mutex_unlock(&files->lock);
 }
 
-static struct object *load_object(const struct file_use *use, Elf *elf, int debug_fd)
+static struct debug_files find_debug_files(const struct file_use *use, Elf *elf,
+					   const struct root *root, int downloaded)
 {
-	struct object_source source = {
-		.elf = elf,
-		.root = use->source.root,
-		.path = use->source.mapping.path,
-		.debug_fd = debug_fd,
-		.lines = use->files->options.lines && use->source.mapping.path,
-	};
+	return debug_files_find(&(struct debug_query){ elf, root, use->source.mapping.path,
+						       downloaded, use->files->options.lines });
+}
 
-	return elf ? object_load(&source) : NULL;
+static struct object *load_object(const struct file_use *use, Elf *elf,
+				  const struct debug_files *debug)
+{
+	if (debug && debug->rejected)
+		log_warning("the debug file %s does not match %s, and is not used", debug->rejected,
+			    use->source.mapping.path);
+	return object_load(
+		&(struct object_source){ elf, debug, use->files->options.lines && debug });
 }
 
 static void run_download(struct job *job)
@@ -225,7 +243,10 @@ static void run_download(struct job *job)
 	cleanup(elf_file_closep) Elf *elf = debug_fd < 0 ? NULL : elf_file_open(download->fd);
 
 	if (elf) {
-		struct object *object = load_object(download->use, elf, take_fd(debug_fd));
+		/* With no root, since the result serves every process. */
+		cleanup(debug_files_close) struct debug_files debug =
+			find_debug_files(download->use, elf, NULL, take_fd(debug_fd));
+		struct object *object = load_object(download->use, elf, &debug);
 
 		charge(files, file, object_memory(object));
 		file->improved = object;
@@ -273,11 +294,11 @@ static void start_download(struct file_use *use, int fd)
 }
 
 /* @fd is that of @elf, if it has one. */
-static void load_file(struct file_use *use, Elf *elf, int fd)
+static void load_file(struct file_use *use, Elf *elf, const struct debug_files *debug, int fd)
 {
 	struct file *file = use->file;
 
-	file->object = load_object(use, elf, -1);
+	file->object = elf ? load_object(use, elf, debug) : NULL;
 	charge(use->files, file, BYTES_PER_FILE + object_memory(file->object));
 	if (file->object && file->object->wants_debug_file && debuginfod_is_configured() &&
 	    use->files->downloads < MAX_DOWNLOADS)
@@ -285,20 +306,73 @@ static void load_file(struct file_use *use, Elf *elf, int fd)
 	file->loaded = true;
 }
 
+static struct file_version version_of(int fd)
+{
+	struct stat status = { 0 };
+
+	fstat(fd, &status);
+	return (struct file_version){ status.st_dev, status.st_ino, status.st_size,
+				      status.st_ctim };
+}
+
+static void share_or_load(struct file_use *use, int fd)
+{
+	cleanup(elf_file_closep) Elf *elf = elf_file_open(fd);
+	cleanup(debug_files_close) struct debug_files debug = { 0 };
+	struct file_identity identity = { .own = version_of(fd) };
+
+	pool_change_resource(use->files->pool, &use->job, ANY_MOUNT);
+	if (elf)
+		debug = find_debug_files(use, elf, use->source.root, -1);
+	if (debug.separate.elf)
+		identity.separate = version_of(debug.separate.fd);
+	if (debug.shared.elf)
+		identity.shared = version_of(debug.shared.fd);
+	pool_change_resource(use->files->pool, &use->job,
+			     debug.separate.elf ? identity.separate.device : use->job.resource);
+	if (share_file(use, &identity))
+		load_file(use, elf, &debug, fd);
+}
+
+static uint64_t owner_key(const struct file_use *use)
+{
+	return use->job.owner + 1;
+}
+
+static bool owner_has_room(const struct file_use *use)
+{
+	struct native_files *files = use->files;
+
+	pthread_mutex_lock(&files->lock);
+	const struct table_slot *held = table_find(&files->owner_memory, owner_key(use));
+	bool has_room = !held || held->value < files->options.process_budget;
+
+	pthread_mutex_unlock(&files->lock);
+	return has_room;
+}
+
+static void charge_owner(struct file_use *use)
+{
+	struct native_files *files = use->files;
+
+	pthread_mutex_lock(&files->lock);
+	use->charged = use->file->memory;
+	if (use->charged)
+		table_insert(&files->owner_memory, owner_key(use))->value += use->charged;
+	pthread_mutex_unlock(&files->lock);
+}
+
 static void open_and_load(struct job *job)
 {
 	struct file_use *use = container_of(job, struct file_use, job);
-	cleanup(closep) int fd = mapped_file_open(&use->source);
-	struct stat status;
+	cleanup(closep) int fd = owner_has_room(use) ? mapped_file_open(&use->source) : -EDQUOT;
 
-	if (fd < 0 || fstat(fd, &status) < 0) {
+	if (fd < 0) {
 		log_debug("cannot open %s of process %d: %s", use->source.mapping.path,
-			  use->source.pid, strerrordesc_np(fd < 0 ? -fd : errno));
-	} else if (share_file(use, &(struct file_identity){ status.st_dev, status.st_ino,
-							    status.st_size, status.st_ctim })) {
-		cleanup(elf_file_closep) Elf *elf = elf_file_open(fd);
-
-		load_file(use, elf, fd);
+			  use->source.pid, strerrordesc_np(-fd));
+	} else {
+		share_or_load(use, fd);
+		charge_owner(use);
 	}
 	use->opened = true;
 	use->files->loads_ended++;
@@ -311,6 +385,9 @@ void file_use_end(struct file_use *use)
 	if (--use->holders)
 		return;
 	pthread_mutex_lock(&files->lock);
+	if (use->charged &&
+	    !(table_find(&files->owner_memory, owner_key(use))->value -= use->charged))
+		table_remove(&files->owner_memory, owner_key(use));
 	if (use->file && !--use->file->users) {
 		DL_APPEND(files->unused, use->file);
 		files->unused_memory += use->file->memory;
@@ -355,13 +432,14 @@ struct file_use *native_files_use(struct native_files *files, uint64_t owner,
 struct file_use *native_files_use_image(struct native_files *files, void *image, size_t size)
 {
 	struct file_use *use = file_use_new(files);
-	struct file_identity identity = { .inode = XXH3_64bits_withSeed(image, size, table_seed),
-					  .size = size };
+	struct file_identity identity = { .own.inode =
+						  XXH3_64bits_withSeed(image, size, table_seed),
+					  .own.size = size };
 
 	if (share_file(use, &identity)) {
 		cleanup(elf_file_closep) Elf *elf = elf_file_from_memory(image, size);
 
-		load_file(use, elf, -1);
+		load_file(use, elf, NULL, -1);
 	}
 	free(image);
 	use->opened = true;

@@ -1,15 +1,11 @@
 #include "native/kallsyms.h"
 
-#include <bpf/bpf.h>
-
 #include "base/text.h"
 #include "base/vec.h"
 
 /* The kernel, its modules and BPF programs all lie in the top 4 GiB. */
 #define KERNEL_BASE 0xffffffff00000000ULL
 #define PAGE 4096
-#define MAX_BPF_FUNCTIONS 256
-#define MAX_BPF_PROGRAMS 65536
 #define NO_NAME UINT32_MAX
 
 /* A function ends where the next symbol starts. One with NO_NAME marks a gap. */
@@ -48,8 +44,7 @@ static void end_module(struct kallsyms *symbols, struct module *module)
 }
 
 /* "ffffffffc0a01010 t ext4_bmap\t[ext4]" */
-static void add_line(struct kallsyms *symbols, char *line, struct module *module,
-		     const struct table *bpf_sizes)
+static void add_line(struct kallsyms *symbols, char *line, struct module *module)
 {
 	char *next;
 	uint64_t address = strtoull(line, &next, 16);
@@ -59,7 +54,6 @@ static void add_line(struct kallsyms *symbols, char *line, struct module *module
 
 	char *name = next + 3, *name_end = name + strcspn(name, "\t\r\n");
 	const char *owner = *name_end == '\t' ? name_end + 1 : "";
-	const struct table_slot *bpf_size = table_find(bpf_sizes, address);
 
 	*name_end = '\0';
 	/* These name the padding before each function, and would double the table. */
@@ -71,10 +65,7 @@ static void add_line(struct kallsyms *symbols, char *line, struct module *module
 	}
 	add_symbol(symbols, address,
 		   !strcmp(name, "_etext") || !strcmp(name, "_einittext") ? NULL : name);
-	if (bpf_size)
-		add_symbol(symbols, address + bpf_size->value, NULL);
-	else
-		module->last_function = MAX(module->last_function, address);
+	module->last_function = MAX(module->last_function, address);
 }
 
 /* Of the symbols at one address the best comes last: the fewest underscores, then the first. */
@@ -94,14 +85,14 @@ static int compare_symbols(const void *left, const void *right, void *context)
 	return (a->name < b->name) - (a->name > b->name);
 }
 
-struct kallsyms *kallsyms_read(FILE *text, const struct table *bpf_sizes)
+struct kallsyms *kallsyms_read(FILE *text)
 {
 	struct kallsyms *symbols = xnew(struct kallsyms);
 	struct module module = { 0 };
 	char line[1024];
 
 	while (text && fgets_unlocked(line, sizeof(line), text))
-		add_line(symbols, line, &module, bpf_sizes);
+		add_line(symbols, line, &module);
 	end_module(symbols, &module);
 	if (symbols->sorted.count)
 		qsort_r(symbols->sorted.items, symbols->sorted.count, sizeof(struct kernel_symbol),
@@ -109,35 +100,11 @@ struct kallsyms *kallsyms_read(FILE *text, const struct table *bpf_sizes)
 	return symbols;
 }
 
-static void add_bpf_sizes(uint32_t program, struct table *sizes)
-{
-	cleanup(closep) int fd = bpf_prog_get_fd_by_id(program);
-	uint64_t starts[MAX_BPF_FUNCTIONS] = { 0 };
-	uint32_t lengths[MAX_BPF_FUNCTIONS] = { 0 };
-	struct bpf_prog_info info = { .nr_jited_ksyms = MAX_BPF_FUNCTIONS,
-				      .jited_ksyms = (uintptr_t)starts,
-				      .nr_jited_func_lens = MAX_BPF_FUNCTIONS,
-				      .jited_func_lens = (uintptr_t)lengths };
-	uint32_t info_size = sizeof(info);
-
-	if (fd < 0 || bpf_obj_get_info_by_fd(fd, &info, &info_size))
-		return;
-	for (size_t i = 0; i < MAX_BPF_FUNCTIONS && starts[i] && lengths[i]; i++)
-		table_insert(sizes, starts[i])->value = lengths[i];
-}
-
 struct kallsyms *kallsyms_load(void)
 {
 	FILE *text = fopen("/proc/kallsyms", "re");
-	struct table bpf_sizes = { 0 };
-	uint32_t program = 0;
+	struct kallsyms *symbols = kallsyms_read(text);
 
-	for (size_t n = 0; n < MAX_BPF_PROGRAMS && !bpf_prog_get_next_id(program, &program); n++)
-		add_bpf_sizes(program, &bpf_sizes);
-
-	struct kallsyms *symbols = kallsyms_read(text, &bpf_sizes);
-
-	table_clear(&bpf_sizes, NULL);
 	if (text)
 		fclose(text);
 	return symbols;
@@ -157,7 +124,7 @@ bool kallsyms_empty(const struct kallsyms *symbols)
 	return !symbols->sorted.count;
 }
 
-const char *kallsyms_find(const struct kallsyms *symbols, uint64_t address)
+const char *kallsyms_find(const struct kallsyms *symbols, uint64_t address, uint64_t *start)
 {
 	size_t low = 0, high = address < KERNEL_BASE ? 0 : symbols->sorted.count;
 
@@ -171,5 +138,6 @@ const char *kallsyms_find(const struct kallsyms *symbols, uint64_t address)
 	}
 	if (!low || symbols->sorted.items[low - 1].name == NO_NAME)
 		return NULL;
+	*start = KERNEL_BASE + symbols->sorted.items[low - 1].start;
 	return symbols->names.items + symbols->sorted.items[low - 1].name;
 }

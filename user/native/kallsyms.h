@@ -3,19 +3,16 @@
 
 #include <stdio.h>
 
-#include "base/table.h"
+#include "base/macros.h"
 
 struct kallsyms;
 
-/*
- * Reads the text of /proc/kallsyms. That gives no sizes, and BPF programs lie packed among others
- * yet to be loaded, so @bpf_sizes maps the address of each to its size.
- */
-struct kallsyms *kallsyms_read(FILE *text, const struct table *bpf_sizes);
+/* Reads the text of /proc/kallsyms. That gives no sizes: a function ends where the next starts. */
+struct kallsyms *kallsyms_read(FILE *text);
 /* The running kernel's. Empty if it hides its addresses. */
 struct kallsyms *kallsyms_load(void);
 void kallsyms_free(struct kallsyms *symbols); /* accepts NULL */
 
 bool kallsyms_empty(const struct kallsyms *symbols);
-/* Borrowed; NULL if no function holds @address. */
-const char *kallsyms_find(const struct kallsyms *symbols, uint64_t address);
+/* Borrowed; NULL if no function holds @address. Otherwise sets *@start to where that begins. */
+const char *kallsyms_find(const struct kallsyms *symbols, uint64_t address, uint64_t *start);

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "native/bpf_sizes.h"
 #include "native/demangle.h"
 #include "native/kallsyms.h"
 #include "native/pool.h"
@@ -25,7 +26,7 @@ struct kernel_symbols {
 	struct kallsyms *_Atomic fresh; /* loaded, but not yet in use */
 	struct kallsyms *current;
 	uint64_t last_load, next_load, pause;
-	struct table frames; /* by address */
+	struct table frames, bpf_sizes; /* both by address */
 };
 
 static void load(struct job *job)
@@ -44,6 +45,7 @@ static void release(struct job *job)
 	kallsyms_free(symbols->fresh);
 	kallsyms_free(symbols->current);
 	table_clear(&symbols->frames, NULL);
+	table_clear(&symbols->bpf_sizes, NULL);
 	free(symbols);
 }
 
@@ -80,6 +82,11 @@ void kernel_symbols_free(struct kernel_symbols *symbols)
 	release(&symbols->job);
 }
 
+void kernel_symbols_measure_bpf(struct kernel_symbols *symbols)
+{
+	bpf_sizes_read(&symbols->bpf_sizes);
+}
+
 static void adopt_fresh_table(struct kernel_symbols *symbols)
 {
 	if (!symbols->fresh)
@@ -87,6 +94,7 @@ static void adopt_fresh_table(struct kernel_symbols *symbols)
 	kallsyms_free(symbols->current);
 	symbols->current = atomic_exchange(&symbols->fresh, NULL);
 	kernel_symbols_forget_frames(symbols);
+	kernel_symbols_measure_bpf(symbols);
 	if (kallsyms_empty(symbols->current)) {
 		log_warning("the kernel hides its addresses, so its frames have no names: that "
 			    "takes CAP_SYSLOG and a sysctl kernel.kptr_restrict below 2");
@@ -109,6 +117,22 @@ static bool may_be_stale(const struct kernel_symbols *symbols, const char *symbo
 	       monotonic_ns() - symbols->last_load > LONGEST_PAUSE_NS;
 }
 
+static const char *find_name(const struct kernel_symbols *symbols, uint64_t address)
+{
+	uint64_t start;
+	const char *name =
+		symbols->current ? kallsyms_find(symbols->current, address, &start) : NULL;
+
+	if (!name || !text_starts_with(name, "bpf_prog_"))
+		return name;
+	const struct table_slot *size = table_find(&symbols->bpf_sizes, start);
+
+	/* The address may be in a neighbour that was loaded since. */
+	if (!size)
+		return "[bpf]";
+	return address - start < size->value ? name : NULL;
+}
+
 frame_id kernel_symbols_frame(struct kernel_symbols *symbols, struct frames *frames,
 			      uint64_t address, bool is_return_address)
 {
@@ -120,7 +144,7 @@ frame_id kernel_symbols_frame(struct kernel_symbols *symbols, struct frames *fra
 	if (cached)
 		return cached->value;
 
-	const char *symbol = symbols->current ? kallsyms_find(symbols->current, address) : NULL;
+	const char *symbol = find_name(symbols, address);
 	char name[512];
 
 	demangle(symbol ? symbol : "[unknown]", name, sizeof(name));

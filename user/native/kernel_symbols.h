@@ -9,6 +9,9 @@ struct kernel_symbols;
 struct kernel_symbols *kernel_symbols_new(void);
 void kernel_symbols_free(struct kernel_symbols *symbols); /* accepts NULL */
 
+/* Call while CAP_SYS_ADMIN is held: BPF programs that come later are all named "[bpf]". */
+void kernel_symbols_measure_bpf(struct kernel_symbols *symbols);
+
 /* Waits for at most @timeout_ns (0: not at all), and tells whether lookups can be made. */
 bool kernel_symbols_ready(struct kernel_symbols *symbols, uint64_t timeout_ns);
 

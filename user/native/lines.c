@@ -4,6 +4,7 @@
 #include <elfutils/libdw.h>
 
 #include "base/vec.h"
+#include "native/elf_excerpt.h"
 #include "native/elf_file.h"
 
 #define MAX_NESTING 64

@@ -1,6 +1,5 @@
 #include "native/object.h"
 
-#include "native/debug_file.h"
 #include "native/go.h"
 #include "native/plt.h"
 #include "native/x86_64_code.h"
@@ -66,41 +65,27 @@ static void copy_code_without_cfi(struct object *object, Elf *elf)
 	}
 }
 
-static struct lines *load_lines(const struct debug_query *query, Elf *elf)
-{
-	if (!elf_file_section(elf, ".debug_info"))
-		return NULL;
-
-	cleanup(debug_file_close) struct debug_file shared = debug_file_find_shared(query, elf);
-
-	return lines_load(elf, shared.elf);
-}
-
 /* Adds what @elf has and @object still lacks. Returns whether anything is lacking after that. */
-static bool add_debug_sections(struct object *object, const struct object_source *source,
-			       const struct debug_query *query, Elf *elf, bool *has_symbols)
+static bool add_debug_sections(struct object *object, const struct object_source *source, Elf *elf,
+			       bool *has_symbols)
 {
 	if (!*has_symbols)
 		*has_symbols = symbols_add_table(object->symbols, elf, SHT_SYMTAB);
 	if (!object->debug_frame)
 		object->debug_frame = cfi_from_debug_frame(elf);
-	if (source->lines && !object->lines)
-		object->lines = load_lines(query, elf);
+	if (source->lines && !object->lines && elf_file_section(elf, ".debug_info"))
+		object->lines = lines_load(elf, source->debug ? source->debug->shared.elf : NULL);
 	return !*has_symbols || (source->lines && !object->lines);
 }
 
 static void add_debug_information(struct object *object, const struct object_source *source)
 {
-	struct debug_query query = { source->elf, &object->build_id, source->root, source->path };
-	cleanup(debug_file_close) struct debug_file separate =
-		debug_file_adopt(&query, source->debug_fd, "from debuginfod");
+	Elf *separate = source->debug ? source->debug->separate.elf : NULL;
 	bool has_symbols = false;
-	bool lacking = add_debug_sections(object, source, &query, source->elf, &has_symbols);
+	bool lacking = add_debug_sections(object, source, source->elf, &has_symbols);
 
-	if (lacking && source->path && !separate.elf)
-		separate = debug_file_find(&query);
-	if (separate.elf)
-		lacking = add_debug_sections(object, source, &query, separate.elf, &has_symbols);
+	if (separate)
+		lacking = add_debug_sections(object, source, separate, &has_symbols);
 	if (!has_symbols) {
 		cleanup(debug_file_close) struct debug_file mini = debug_file_embedded(source->elf);
 
@@ -108,7 +93,7 @@ static void add_debug_information(struct object *object, const struct object_sou
 		    go_add_symbols(object->symbols, source->elf))
 			lacking = source->lines && !object->lines;
 	}
-	object->wants_debug_file = lacking && source->path && object->build_id.size;
+	object->wants_debug_file = lacking && source->debug && object->build_id.size;
 }
 
 struct object *object_load(const struct object_source *source)

@@ -6,10 +6,9 @@
 
 #include "base/vec.h"
 #include "native/cfi.h"
-#include "native/elf_file.h"
+#include "native/debug_file.h"
 #include "native/lines.h"
 #include "native/symbols.h"
-#include "target/root.h"
 
 struct code_segment {
 	uint64_t offset, size; /* in the file */
@@ -31,9 +30,7 @@ struct object {
 /* Where an object comes from. */
 struct object_source {
 	Elf *elf;
-	const struct root *root; /* for debug files; may be NULL */
-	const char *path; /* NULL for an image in memory, which gets no debug file */
-	int debug_fd; /* a downloaded debug file, which the load takes; or -1 */
+	const struct debug_files *debug; /* NULL for an image in memory, which gets none */
 	bool lines;
 };
 

@@ -44,7 +44,7 @@ static void unlock_and_leave(struct pool *pool)
 
 static bool wait_until(struct pool *pool, pthread_cond_t *condition, uint64_t deadline)
 {
-	struct timespec until = { deadline / NS_PER_SECOND, deadline % NS_PER_SECOND };
+	struct timespec until = timespec_of(deadline);
 
 	return !pthread_cond_clockwait(condition, &pool->lock, CLOCK_MONOTONIC, &until);
 }
@@ -99,10 +99,12 @@ static void run_unlocked(struct pool *pool, struct job *job)
 
 	DL_DELETE(pool->waiting, job);
 	DL_APPEND(pool->running, &place);
+	job->place = &place;
 	pool->busy_threads++;
 	call_for_a_thread(pool);
 	pthread_mutex_unlock(&pool->lock);
 	job->run(job);
+	job->place = NULL;
 	job->free(job);
 	pthread_mutex_lock(&pool->lock);
 	pool->busy_threads--;
@@ -164,6 +166,16 @@ void pool_submit(struct pool *pool, struct job *job)
 	pthread_mutex_unlock(&pool->lock);
 	if (closed)
 		job->free(job);
+}
+
+void pool_change_resource(struct pool *pool, struct job *job, uint64_t resource)
+{
+	if (!job->place)
+		return;
+	pthread_mutex_lock(&pool->lock);
+	job->place->resource = resource;
+	call_for_a_thread(pool);
+	pthread_mutex_unlock(&pool->lock);
 }
 
 void pool_cancel(struct pool *pool, uint64_t owner)

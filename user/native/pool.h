@@ -14,6 +14,7 @@ struct job {
 	uint64_t owner; /* on whose behalf */
 	uint64_t resource; /* what it may hang on */
 	struct job *prev, *next;
+	struct job *place; /* the pool's note of it, while it runs */
 };
 
 struct pool;
@@ -24,6 +25,8 @@ void pool_free(struct pool *pool);
 
 /* Takes @job. A running job may call this too, even after pool_free(). */
 void pool_submit(struct pool *pool, struct job *job);
+/* For a running job that goes on to wait for something else. */
+void pool_change_resource(struct pool *pool, struct job *job, uint64_t resource);
 /* Drops the jobs of @owner that have not started. */
 void pool_cancel(struct pool *pool, uint64_t owner);
 /* Waits for at most @timeout_ns, and tells whether every job has ended. */

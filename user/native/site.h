@@ -32,10 +32,7 @@ struct saved_register {
 };
 
 /* The registers that a rule restores, in the order of step_rule.saved. */
-#define RULE_REGISTER_COUNT 8
-static const uint8_t rule_registers[RULE_REGISTER_COUNT] = {
-	X86_RIP, X86_RSP, X86_RBP, X86_RBX, X86_R12, X86_R13, X86_R14, X86_R15,
-};
+static const uint8_t rule_registers[RULE_REGISTER_COUNT] = { RULE_REGISTERS };
 enum {
 	RULE_PC,
 	RULE_SP,

@@ -5,15 +5,13 @@
 #include "base/log.h"
 #include "base/table.h"
 #include "native/describe.h"
-#include "native/files.h"
 #include "native/loaded_image.h"
 
 /* A site takes about 120 bytes. Past the total, a process keeps only its share. */
 #define MAX_SITES 65536
 #define MIN_SITES_PER_SPACE 256
-/* A process gets no further file once it has this many, or once they take this much. */
+/* A process gets no further file once it has this many. */
 #define MAX_FILES_PER_SPACE 2048
-#define MAX_MEMORY_PER_SPACE (1024 * MIB)
 #define MAX_VDSO_SIZE (64 * KIB)
 
 /* One mapping, and the file behind it. */
@@ -31,7 +29,6 @@ struct native_space {
 	uint64_t id;
 	struct native_substitute *substitute; /* if set, nothing else is */
 	struct table bindings; /* by the start of the mapping */
-	size_t file_memory;
 	struct table sites; /* by site_key() */
 	struct site *uncached_site;
 	uint64_t mappings_version, files_version; /* that the caches go by */
@@ -119,9 +116,7 @@ static bool is_still_mapped(const struct native_space *space, const struct mappi
 static void drop_stale_bindings(struct native_space *space)
 {
 	struct table kept = { 0 };
-	struct object *object;
 
-	space->file_memory = 0;
 	table_for_each(slot, &space->bindings) {
 		struct binding *binding = slot->pointer;
 
@@ -130,8 +125,6 @@ static void drop_stale_bindings(struct native_space *space)
 			continue;
 		}
 		table_insert(&kept, slot->key)->pointer = binding;
-		if (binding->checked && binding->use && file_use_ready(binding->use, &object))
-			space->file_memory += object_memory(object);
 	}
 	table_clear(&space->bindings, NULL);
 	space->bindings = kept;
@@ -180,8 +173,7 @@ static struct binding *bind_mapping(struct native_space *space, const struct map
 	bool is_vdso = !strcmp(mapping->path, "[vdso]");
 
 	if (binding || (mapping->path[0] != '/' && !is_vdso) ||
-	    space->bindings.count >= MAX_FILES_PER_SPACE ||
-	    space->file_memory >= MAX_MEMORY_PER_SPACE)
+	    space->bindings.count >= MAX_FILES_PER_SPACE)
 		return binding;
 	binding = xnew(struct binding);
 	binding->mapping = *mapping;
@@ -260,7 +252,6 @@ static bool find_object(struct native_space *space, const struct mapping *mappin
 	}
 	if (!*out && mapping->header)
 		*out = rebuild_from_core(space, binding);
-	space->file_memory += object_memory(*out);
 	return true;
 }
 

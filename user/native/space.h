@@ -1,25 +1,9 @@
 /* The native code of one process: what is at an address, and how to step out of it. */
 #pragma once
 
+#include "native/files.h"
 #include "native/site.h"
 #include "target/process.h"
-
-struct native_options {
-	bool lines; /* add file lines and inlined functions from DWARF */
-	bool blocking; /* load files on the calling thread, so that nothing ever has to wait */
-	size_t memory_budget; /* files that no process uses are dropped beyond this; 0: a default */
-};
-
-/* ELF files shared between processes by file identity, and the threads that load them. */
-struct native_files;
-
-struct native_files *native_files_new(const struct native_options *options);
-void native_files_free(struct native_files *files); /* accepts NULL; never waits for a stuck load */
-/* Counts finished loads. When it moves, a walk that had to wait may get further. */
-uint64_t native_files_loaded(const struct native_files *files);
-/* Waits until no load is under way, for at most @timeout_ns. */
-void native_files_wait(struct native_files *files, uint64_t timeout_ns);
-size_t native_files_memory(struct native_files *files); /* bytes held, roughly */
 
 struct native_space;
 

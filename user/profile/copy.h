@@ -25,6 +25,9 @@ frame_id copier_frame(struct copier *copier, frame_id frame);
 /* The copy of @stack, hung under @root, which is a stack of @into. */
 stack_id copier_stack(struct copier *copier, stack_id root, stack_id stack);
 labels_id copier_labels(struct copier *copier, labels_id labels);
+/* Adds @entry to @event of @into, @shift_ns later on the timeline. */
+void copier_add_entry(struct copier *copier, const struct profile_entry *entry, event_id event,
+		      uint64_t shift_ns);
 
 /* A profile with the events, info and bucket width of @model, and no samples. */
 struct profile *profile_new_like(const struct profile *model);
@@ -33,10 +36,3 @@ struct profile *profile_new_like(const struct profile *model);
 struct profile *profile_select(const struct profile *profile,
 			       bool (*keep)(void *context, const struct profile_entry *entry),
 			       void *context);
-
-/* A new profile with the entries whose label @key is @value; NULL selects those without it. */
-struct profile *profile_select_label(const struct profile *profile, const char *key,
-				     const char *value);
-
-/* Part @index of @parts, which have equal numbers of entries and merge back into @profile. */
-struct profile *profile_part(const struct profile *profile, size_t index, size_t parts);

@@ -1,5 +1,7 @@
 #include "profile/profile.h"
 
+#include <stdio.h>
+
 #include "base/clock.h"
 #include "profile/intern.h"
 
@@ -148,6 +150,20 @@ size_t profile_stack_count(const struct profile *profile)
 struct stack_node profile_stack(const struct profile *profile, stack_id stack)
 {
 	return profile->stacks.items[stack - 1];
+}
+
+struct label text_label(struct frames *frames, const char *key, const char *value)
+{
+	return (struct label){ frames_intern_string(frames, key),
+			       frames_intern_string(frames, value) };
+}
+
+struct label number_label(struct frames *frames, const char *key, uint32_t value)
+{
+	char text[16];
+
+	snprintf(text, sizeof(text), "%u", value);
+	return text_label(frames, key, text);
 }
 
 static int compare_labels(const void *a, const void *b)

@@ -9,6 +9,9 @@ typedef uint32_t stack_id;
 typedef uint32_t labels_id; /* 0: no labels */
 typedef uint32_t event_id; /* an index, from 0 */
 
+/* Readers refuse a deeper stack. */
+#define PROFILE_MAX_DEPTH (128 * KIB)
+
 /* Labels that the recorder sets and the outputs know. Values are text; ids are decimal. */
 #define LABEL_PID "pid"
 #define LABEL_PROCESS "process"
@@ -20,6 +23,9 @@ struct label {
 	string_id key;
 	string_id value;
 };
+
+struct label text_label(struct frames *frames, const char *key, const char *value);
+struct label number_label(struct frames *frames, const char *key, uint32_t value);
 
 struct profile_event {
 	const char *name; /* as given to -e */

@@ -70,3 +70,8 @@ struct profile *profile_filter(const struct profile *profile, const struct view_
  */
 void profile_flatten(struct profile *into, event_id as, const struct profile *profile,
 		     const struct view_options *options, void (*escape)(char *name));
+
+static inline bool view_has_filters(const struct view_options *options)
+{
+	return options->include.count || options->exclude.count;
+}

@@ -7,6 +7,11 @@
 
 #define MAX_WAIT_NS (10 * NS_PER_SECOND)
 #define MAX_PAST_IMAGES 64
+/* What one of several processes may take of the thread that walks. */
+#define WALKING_TERMS ((struct allowance_terms){ .one_in = 2, .burst_ns = NS_PER_SECOND })
+/* Memory counts as time: past these, each frame that a sample adds to the profile's tree. */
+#define FREE_NODES 1024
+#define NODE_COST_NS (2 * NS_PER_US)
 
 static void release_waiting(struct collector *collector, struct waiting_sample *waiting)
 {
@@ -188,9 +193,8 @@ static bool try_wait(struct collector *collector, const struct owner *owner,
 	return true;
 }
 
-/* Returns false if the sample should wait. */
-static bool try_sample(struct collector *collector, struct tracked *tracked,
-		       const struct sample *sample, const struct wait_span *span, bool finally)
+static bool walk_and_count(struct collector *collector, struct tracked *tracked,
+			   const struct sample *sample, const struct wait_span *span, bool finally)
 {
 	/* Labels are for life, and half an exec would give the wrong ones. */
 	if (!finally && sample->flags & RECORD_IN_EXEC && !tracked->labels.count &&
@@ -207,6 +211,27 @@ static bool try_sample(struct collector *collector, struct tracked *tracked,
 		memset(owner.thread->labels, 0, sizeof(owner.thread->labels));
 	return sample->event == SOURCE_WAIT ? try_wait(collector, &owner, sample, span, finally)
 					    : try_moment(collector, &owner, sample, finally);
+}
+
+/* Returns false if the sample should wait. */
+static bool try_sample(struct collector *collector, struct tracked *tracked,
+		       const struct sample *sample, const struct wait_span *span, bool finally)
+{
+	if (!collector->tracker->options.guard_reads)
+		return walk_and_count(collector, tracked, sample, span, finally);
+	uint64_t start = monotonic_ns();
+
+	if (allowance_is_spent(&tracked->walking, WALKING_TERMS, start)) {
+		collector->stats.lost++;
+		return true;
+	}
+	size_t free_nodes = profile_stack_count(collector->ledger.profile) + FREE_NODES;
+	bool done = walk_and_count(collector, tracked, sample, span, finally);
+	size_t nodes = MAX(profile_stack_count(collector->ledger.profile), free_nodes) - free_nodes;
+
+	allowance_spend(&tracked->walking, WALKING_TERMS, start,
+			monotonic_ns() - start + nodes * NODE_COST_NS);
+	return done;
 }
 
 /* Has no thread unless we have the stack of the wait that began at @since. */

@@ -4,6 +4,8 @@
 #include "native/kernel_symbols.h"
 #include "record/ledger.h"
 #include "record/past_image.h"
+#include "record/sample_saver.h"
+#include "record/stats.h"
 
 struct waiting_sample {
 	struct tracked *tracked; /* holds a reference */

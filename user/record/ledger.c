@@ -37,7 +37,7 @@ static void enter_window(const struct ledger *ledger, struct thread_state *threa
 	if (thread->window == ledger->window)
 		return;
 	thread->window = ledger->window;
-	thread->path.count = 0;
+	thread->path.last.count = 0;
 	memset(thread->labels, 0, sizeof(thread->labels));
 }
 

@@ -3,7 +3,6 @@
 #include <libgen.h>
 
 #include "base/clock.h"
-#include "native/files.h"
 
 #define PRELOAD_WAIT_NS (2 * NS_PER_SECOND)
 

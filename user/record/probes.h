@@ -1,6 +1,7 @@
 /* The uprobes of alloc and of functions: one set for each process, and a bound on their cost. */
 #pragma once
 
+#include "record/recorder.h"
 #include "record/tracker.h"
 
 struct probes;

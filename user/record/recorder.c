@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/privileges.h"
 #include "capture/kernel_check.h"
 #include "record/collector.h"
 #include "record/generation.h"
@@ -123,8 +124,9 @@ static enum scope scope_of(const struct recorder_options *options)
 				   : SCOPE_LISTED;
 }
 
-static char *name_target(const struct recorder_options *options)
+static char *name_target(const struct recorder *recorder)
 {
+	const struct recorder_options *options = &recorder->options;
 	char name[JVM_MAIN_SIZE];
 
 	if (options->all)
@@ -133,7 +135,12 @@ static char *name_target(const struct recorder_options *options)
 		return xasprintf("cgroup %s", options->cgroup);
 	if (options->pid_count > 1)
 		return xasprintf("%zu processes", options->pid_count);
-	jvm_main_name(options->pids[0], name);
+	const struct tracked *tracked = tracker_find(&recorder->tracker, options->pids[0]);
+
+	/* Any other program may have rewritten its first argument to show secrets. */
+	snprintf(name, sizeof(name), "%s", process_name(tracked->subject->process));
+	if (strcmp(name, "java") == 0)
+		jvm_main_name(options->pids[0], name);
 	return xasprintf("%s (pid %d)", name, options->pids[0]);
 }
 
@@ -157,7 +164,7 @@ static int open_listed(struct recorder *recorder, pid_t pid, struct error *err)
 /* A JVM that we meet only through a sample is sampled without its epoch until we have read it. */
 static void open_running_jvms(struct recorder *recorder)
 {
-	jvm_list jvms = jvm_list_find();
+	jvm_list jvms = jvm_list_find_unnamed();
 
 	vec_for_each(jvm, &jvms) {
 		struct process *process;
@@ -238,6 +245,19 @@ static void raise_descriptor_limit(void)
 	}
 }
 
+/*
+ * The walk needs the same CPU whenever it runs, but on a saturated host it must not run late. The
+ * threads that load files keep their priority. Does nothing if we were niced, or may not.
+ */
+static void prefer_this_thread(void)
+{
+	const struct sched_param none = { 0 };
+
+	if (getpriority(PRIO_PROCESS, 0) == 0 && sched_getscheduler(0) == SCHED_OTHER &&
+	    setpriority(PRIO_PROCESS, gettid(), WALKER_NICENESS) == 0)
+		sched_setscheduler(0, SCHED_OTHER | SCHED_RESET_ON_FORK, &none);
+}
+
 int recorder_new(const struct recorder_options *options, struct recorder **out, struct error *err)
 {
 	int rc = kernel_check(options->allow_unsafe_kernel, options->frequency, err);
@@ -254,8 +274,6 @@ int recorder_new(const struct recorder_options *options, struct recorder **out, 
 	recorder->options = *options;
 	struct events *events = &recorder->options.events;
 
-	if (!events->count)
-		events->count = event_find("cpu", &events->items[0]);
 	recorder->period = NS_PER_SECOND / options->frequency;
 	recorder->tracker = (struct tracker){
 		.options = { .files = native_files_new(&native),
@@ -294,6 +312,9 @@ int recorder_new(const struct recorder_options *options, struct recorder **out, 
 	};
 	rc = capture_open(&capture, &recorder->capture, err);
 	recorder->tracker.capture = recorder->capture;
+	prefer_this_thread();
+	kernel_symbols_measure_bpf(recorder->collector.kernel);
+	privileges_drop();
 	if (rc == 0)
 		rc = configure_targets(recorder, err);
 	if (rc == 0 && events_use_probes(events)) {
@@ -303,7 +324,7 @@ int recorder_new(const struct recorder_options *options, struct recorder **out, 
 	if (rc < 0)
 		return rc;
 	if (!options->launched)
-		recorder->target_name = name_target(options);
+		recorder->target_name = name_target(recorder);
 	*out = take(recorder);
 	return 0;
 }
@@ -331,29 +352,13 @@ static void begin_window(struct recorder *recorder, uint64_t now)
 	recorder->window_start_unix = clock_ns(CLOCK_REALTIME) - (monotonic_ns() - now);
 }
 
-/*
- * The walk needs the same CPU whenever it runs, but on a saturated host it must not run late. The
- * threads that load files keep their priority. Does nothing if we were niced, or may not.
- */
-static void prefer_this_thread(void)
+void recorder_start(struct recorder *recorder)
 {
-	const struct sched_param none = { 0 };
-
-	if (getpriority(PRIO_PROCESS, 0) == 0 && sched_getscheduler(0) == SCHED_OTHER &&
-	    setpriority(PRIO_PROCESS, gettid(), WALKER_NICENESS) == 0)
-		sched_setscheduler(0, SCHED_OTHER | SCHED_RESET_ON_FORK, &none);
-}
-
-int recorder_start(struct recorder *recorder, struct error *err)
-{
-	(void)err;
-	prefer_this_thread();
 	kernel_symbols_ready(recorder->collector.kernel, LOAD_WAIT_NS);
 	begin_window(recorder, monotonic_ns());
 	recorder->collector.started = recorder->collector.ledger.window_start;
 	recorder->next_upkeep = recorder->collector.started + UPKEEP_NS;
 	capture_set_sampling(recorder->capture, true);
-	return 0;
 }
 
 static void upkeep(struct recorder *recorder, uint64_t now)
@@ -401,8 +406,7 @@ static bool wait_for_work(struct recorder *recorder, uint64_t duration, int wake
 				: -1,
 		  .events = POLLIN },
 	};
-	const struct timespec timeout = { (time_t)(duration / NS_PER_SECOND),
-					  (long)(duration % NS_PER_SECOND) };
+	const struct timespec timeout = timespec_of(duration);
 
 	ppoll(waits, ARRAY_SIZE(waits), &timeout, NULL);
 	if (waits[2].revents)
@@ -416,7 +420,7 @@ static void name_launched_target(struct recorder *recorder)
 	const struct tracked *tracked = tracker_find(&recorder->tracker, recorder->options.pids[0]);
 
 	if (tracked && tracked->start)
-		recorder->target_name = name_target(&recorder->options);
+		recorder->target_name = name_target(recorder);
 }
 
 bool recorder_run(struct recorder *recorder, uint64_t deadline, int wake_fd)

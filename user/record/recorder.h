@@ -5,19 +5,11 @@
 
 #include "capture/event.h"
 #include "profile/profile.h"
+#include "record/label_hook.h"
 #include "record/sample_saver.h"
-#include "target/process.h"
-#include "unwind/walk.h"
+#include "record/stats.h"
 
-#define RECORDER_MAX_PROCESS_LABELS 24
 #define DEFAULT_PROBE_LIMIT 20
-
-/*
- * Called for each new process image that is sampled or is a JVM. Fills in up to
- * RECORDER_MAX_PROCESS_LABELS further labels and returns their number, or -1 to leave it out.
- */
-typedef int recorder_describe(void *context, struct process *process, struct frames *frames,
-			      struct label *labels);
 
 struct recorder_options {
 	/* What to sample: one of these three. */
@@ -28,7 +20,7 @@ struct recorder_options {
 	/* @pids holds one process that has yet to exec: sample it and its children from then. */
 	bool launched;
 	const char *command; /* what it will run */
-	struct events events; /* none: cpu */
+	struct events events;
 	unsigned int probe_limit; /* percent of a process's CPU time for uprobes; 0: the default */
 	unsigned int frequency; /* samples per second per running thread */
 	size_t stack_limit; /* the most bytes of a stack to copy; 0: the most possible */
@@ -44,31 +36,17 @@ struct recorder_options {
 
 #define RECORDER_MAX_STACK_LIMIT RECORD_MAX_COPY
 
-struct recorder_stats {
-	uint64_t taken; /* by the kernel; in the end always samples + lost */
-	uint64_t samples;
-	uint64_t lost;
-	uint64_t ends[WALK_END_COUNT]; /* samples by how their walk ended */
-	uint64_t approximate; /* see struct profile_info */
-	uint64_t jvms; /* seen so far */
-	uint64_t renewals; /* see generation.h */
-	uint64_t walks; /* a sample that was thinned, or is part of a wait, shares its walk */
-	uint64_t thinning; /* the most that any period was multiplied by */
-	uint64_t unwatched; /* switches of threads that there was no room to watch */
-	uint64_t probes_given_up; /* processes */
-};
-
 struct recorder;
 
 /*
- * Checks the kernel, the privileges and the targets, loads BPF and reads the targets' files.
- * Takes no sample yet. Every failure has a message that is fit for the user.
+ * Checks the kernel, the privileges and the targets, loads BPF, calls privileges_drop(), and reads
+ * the targets. Takes no sample yet. Every failure has a message that is fit for the user.
  */
 int recorder_new(const struct recorder_options *options, struct recorder **out, struct error *err);
 void recorder_free(struct recorder *recorder); /* accepts NULL */
 DEFINE_CLEANUP(struct recorder *, recorder_free)
 
-int recorder_start(struct recorder *recorder, struct error *err);
+void recorder_start(struct recorder *recorder);
 
 /*
  * Drains and walks samples until the monotonic time @deadline, until @wake_fd (-1: none) is

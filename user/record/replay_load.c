@@ -7,6 +7,8 @@
 #include "target/snapshot.h"
 
 #define MAX_TEXT_SIZE (32 * MIB)
+/* Each takes up to 200 bytes once parsed. */
+#define MAX_VALUES MIB
 
 typedef VEC(uint8_t) byte_list;
 
@@ -170,10 +172,23 @@ static bool read_case(const json_t *root, struct replay_case *replay)
 	       replay_case_is_sane(replay);
 }
 
-static size_t read_gzipped(void *buffer, size_t size, void *file)
+struct text_source {
+	gzFile file;
+	size_t values; /* or more: strings are not told apart */
+};
+
+static size_t read_gzipped(void *buffer, size_t size, void *context)
 {
-	return (size_t)gztell(file) > MAX_TEXT_SIZE ? (size_t)-1
-						    : (size_t)gzread(file, buffer, size);
+	struct text_source *source = context;
+	const char *text = buffer;
+
+	if ((size_t)gztell(source->file) > MAX_TEXT_SIZE || source->values > MAX_VALUES)
+		return (size_t)-1;
+	int length = gzread(source->file, buffer, size);
+
+	for (int i = 0; i < length; i++)
+		source->values += text[i] == ',' || text[i] == '[' || text[i] == '{';
+	return (size_t)length;
 }
 
 int replay_load(const char *path, struct replay_case **out, struct error *err)
@@ -182,13 +197,15 @@ int replay_load(const char *path, struct replay_case **out, struct error *err)
 
 	if (!file)
 		return error_set(err, -errno, "cannot open %s: %m", path);
-	cleanup(json_decrefp) json_t *root = json_load_callback(read_gzipped, file, 0, NULL);
+	cleanup(json_decrefp) json_t *root =
+		json_load_callback(read_gzipped, &(struct text_source){ .file = file }, 0, NULL);
 	gzclose(file);
 
 	uint64_t version = number(root, "jprof_replay");
 	if (!version)
 		return error_set(err, -EINVAL,
-				 "%s is not a whole replay case of at most %lu MiB; make one with "
+				 "%s is not a whole replay case of at most %lu MiB and 2^20 "
+				 "values; make one with "
 				 "--save-incomplete",
 				 path, MAX_TEXT_SIZE / MIB);
 	if (version > REPLAY_FORMAT_VERSION)

@@ -139,6 +139,6 @@ int replay_save(const struct replay_case *replay, const char *path, struct error
 	cleanup(json_decrefp) json_t *root = document(replay);
 	cleanup(freep) char *text = json_dumps(root, JSON_COMPACT);
 
-	return text ? destination_write(path, write_gzipped, text, err)
+	return text ? destination_write_private(path, write_gzipped, text, err)
 		    : error_set(err, -ENOMEM, "cannot encode %s", path);
 }

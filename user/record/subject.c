@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/text.h"
 #include "hotspot/exact_inlining.h"
 #include "record/code_sources.h"
 
@@ -12,7 +11,7 @@
 
 static void notice_libjvm(struct subject *subject, const struct mapping *mapping)
 {
-	if (subject->state != JVM_NONE || !text_starts_with(basename(mapping->path), "libjvm.so"))
+	if (subject->state != JVM_NONE || !mapping_is_libjvm(mapping))
 		return;
 	subject->state = JVM_LOADING;
 	subject->libjvm = mapping->start;
@@ -128,7 +127,9 @@ static int make_inlining_exact(struct subject *subject, const struct layout *lay
 			       struct error *err)
 {
 	pid_t pid = process_pid(subject->process);
-	int rc = subject->options.exact_inlining ? exact_inlining_enable(pid, layout, err) : 0;
+	int rc = subject->options.exact_inlining
+			 ? exact_inlining_enable(subject->process, layout, err)
+			 : 0;
 
 	if (rc == 0)
 		subject->options.exact_inlining = false;
@@ -141,16 +142,11 @@ static int open_jvm(struct subject *subject, bool *has_started, struct error *er
 	const struct jvm_symbols symbols = { find_jvm_symbol, subject };
 	struct memory *memory = process_memory(subject->process);
 	struct layout layout;
-	uint64_t interpreter = 0;
 
-	if (subject->early_layout &&
-	    (!memory_read_word(memory, subject->early_layout->interpreter_code, &interpreter) ||
-	     !interpreter))
+	if (subject->early_layout && !layout_jvm_has_started(memory, subject->early_layout))
 		return -EAGAIN;
 	int rc = layout_read(memory, &symbols, &layout, err);
-	*has_started = rc == -ENOTSUP && layout_has(layout.interpreter_code) &&
-		       memory_read_word(memory, layout.interpreter_code, &interpreter) &&
-		       interpreter;
+	*has_started = rc == -ENOTSUP && layout_jvm_has_started(memory, &layout);
 	if (rc < 0)
 		return rc;
 	rc = jvm_open_layout(memory, &symbols, &layout, &subject->jvm, err);

@@ -43,7 +43,6 @@ struct subject {
 /* Takes @process. */
 struct subject *subject_new(struct process *process, const struct subject_options *options);
 void subject_free(struct subject *subject); /* accepts NULL */
-DEFINE_CLEANUP(struct subject *, subject_free)
 
 /* Tells the subject of a mapping that its process has gained. */
 void subject_add_mapping(struct subject *subject, const struct mapping *mapping);

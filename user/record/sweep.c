@@ -15,6 +15,7 @@ void sweep_clear(struct sweep *sweep)
 {
 	thread_list_free(&sweep->list);
 	sleeper_free(&sweep->sleeper);
+	chunks_clear(&sweep->chunks);
 }
 
 void sweep_list(struct sweep *sweep, struct capture *capture, uint64_t least_wait_ns)
@@ -47,6 +48,8 @@ static void read_thread(struct sweep *sweep, struct collector *collector,
 
 	if (jvm && sample->jvm.thread && events_have(collector->ledger.events, EVENT_LOCK))
 		locks_read(jvm, sample->jvm.thread, &sample->detail);
+	if (jvm)
+		chunks_read(&sweep->chunks, jvm, sample);
 	/* One that has run since has sampled the whole wait itself. */
 	if (!capture_is_still_waiting(collector->tracker->capture, thread))
 		return;

@@ -1,12 +1,14 @@
 /* Counts the waits that are still going on. A thread's stack is read once for each wait. */
 #pragma once
 
+#include "hotspot/chunks.h"
 #include "record/collector.h"
 
 /* All zeroes is empty. */
 struct sweep {
 	struct thread_list list;
 	struct sleeper sleeper;
+	struct chunks chunks;
 	uint64_t next; /* when one is due */
 	bool has_failed;
 };

@@ -12,7 +12,7 @@ void thread_state_free(void *pointer)
 {
 	struct thread_state *state = pointer;
 
-	vec_free(&state->path);
+	stack_builder_free(&state->path);
 	vec_free(&state->last_wait.frames);
 	free(state->name);
 	free(state);
@@ -91,19 +91,7 @@ bool thread_state_follow_name(struct thread_state *state, const struct jvm *jvm,
 stack_id thread_state_intern_stack(struct thread_state *state, struct profile *profile,
 				   const frame_id *frames, size_t count)
 {
-	size_t depth = 0, known = MIN(state->path.count, count);
-
-	vec_reserve(&state->path, count);
-	struct path_step *path = state->path.items;
-	while (depth < known && path[depth].frame == frames[count - 1 - depth])
-		depth++;
-	stack_id stack = depth ? path[depth - 1].stack : 0;
-	for (; depth < count; depth++) {
-		frame_id frame = frames[count - 1 - depth];
-
-		stack = profile_extend_stack(profile, stack, frame);
-		path[depth] = (struct path_step){ frame, stack };
-	}
-	state->path.count = count;
-	return stack;
+	while (count--)
+		stack_builder_push(&state->path, profile, frames[count]);
+	return stack_builder_end(&state->path);
 }

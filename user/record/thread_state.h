@@ -4,16 +4,11 @@
 #include "base/vec.h"
 #include "capture/sample.h"
 #include "hotspot/threads.h"
-#include "profile/profile.h"
+#include "profile/stack_builder.h"
 #include "record/wait_span.h"
 #include "unwind/walk.h"
 
 #define THREAD_NAME_SIZE 256
-
-struct path_step {
-	frame_id frame;
-	stack_id stack; /* the one that ends in it */
-};
 
 struct frame_span {
 	const frame_id *items;
@@ -34,7 +29,7 @@ struct thread_state {
 	uint64_t last_sampled;
 	uint64_t window; /* the ids below belong to this window of the profile */
 	labels_id labels[ACTIVITY_COUNT]; /* 0 if they must be interned again */
-	VEC(struct path_step) path; /* the last stack, from its root */
+	struct stack_builder path;
 
 	struct last_wait last_wait;
 	uint64_t counted_until; /* its waits are in the profile up to this time */

@@ -10,6 +10,8 @@
 /* Samples keep coming while a process tears down its memory. */
 #define LINGER_NS (200 * NS_PER_MS)
 #define JVM_START_NS NS_PER_SECOND
+/* Any process on the host can make perf lose events, by mapping code fast enough. */
+#define CATCHING_UP_TERMS ((struct allowance_terms){ .one_in = 200, .burst_ns = 100 * NS_PER_MS })
 
 void tracked_hold(struct tracked *tracked)
 {
@@ -143,11 +145,27 @@ static void watch(struct tracker *tracker, struct tracked *tracked)
 	vec_push(&tracker->unsettled, tracked);
 }
 
+static void catch_up(struct tracker *tracker)
+{
+	uint64_t now = monotonic_ns();
+
+	if (!tracker->missed_image_events ||
+	    allowance_is_spent(&tracker->catching_up, CATCHING_UP_TERMS, now))
+		return;
+	uint64_t before = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+	table_for_each(slot, &tracker->processes)
+		subject_refresh_mappings(((struct tracked *)slot->pointer)->subject);
+	tracker->missed_image_events = false;
+	allowance_spend(&tracker->catching_up, CATCHING_UP_TERMS, now,
+			clock_ns(CLOCK_THREAD_CPUTIME_ID) - before);
+}
+
 void tracker_image_event(struct tracker *tracker, const struct image_event *event)
 {
 	if (event->type == IMAGE_EVENTS_LOST) {
-		table_for_each(slot, &tracker->processes)
-			subject_refresh_mappings(((struct tracked *)slot->pointer)->subject);
+		tracker->missed_image_events = true;
+		catch_up(tracker);
 		return;
 	}
 	struct tracked *tracked = tracker_find(tracker, event->pid);
@@ -162,20 +180,6 @@ void tracker_image_event(struct tracker *tracker, const struct image_event *even
 	subject_add_mapping(tracked->subject, &event->mapping);
 	if (tracked->subject->state != before && !tracked->left_out)
 		watch(tracker, tracked);
-}
-
-struct label text_label(struct frames *frames, const char *key, const char *value)
-{
-	return (struct label){ frames_intern_string(frames, key),
-			       frames_intern_string(frames, value) };
-}
-
-struct label number_label(struct frames *frames, const char *key, uint32_t value)
-{
-	char text[16];
-
-	snprintf(text, sizeof(text), "%u", value);
-	return text_label(frames, key, text);
 }
 
 static void leave_out(struct tracker *tracker, struct tracked *tracked)
@@ -279,6 +283,7 @@ void tracker_sweep(struct tracker *tracker)
 	uint64_t now = monotonic_ns();
 	VEC(struct tracked *) gone = { 0 };
 
+	catch_up(tracker);
 	table_for_each(slot, &tracker->processes) {
 		struct tracked *tracked = slot->pointer;
 

@@ -1,11 +1,12 @@
 /* The processes of a run, followed through fork, exec and exit. */
 #pragma once
 
+#include "base/allowance.h"
 #include "base/table.h"
 #include "capture/capture.h"
 #include "capture/x86_64_breakpoint.h"
 #include "record/class_frames.h"
-#include "record/recorder.h"
+#include "record/label_hook.h"
 #include "record/subject.h"
 #include "record/thread_state.h"
 
@@ -25,6 +26,7 @@ struct tracked {
 
 	/* The collector's. */
 	uint64_t misses; /* as the walker last counted them */
+	struct allowance walking;
 	struct table threads; /* by tid */
 	struct class_frames classes;
 	struct java_thread_types thread_types;
@@ -37,6 +39,8 @@ struct tracker {
 	void *describe_context;
 	struct table processes; /* by pid */
 	VEC(struct tracked *) unsettled; /* each holds a reference */
+	bool missed_image_events;
+	struct allowance catching_up;
 	uint64_t jvms;
 	char jvm_release[64]; /* of the first */
 };
@@ -62,11 +66,8 @@ bool tracker_advance_all(struct tracker *tracker);
 bool tracker_describe(struct tracker *tracker, struct tracked *tracked);
 /* After tracker->options.frames has replaced @old: drops the caches, and keeps labels and waits. */
 void tracker_leave_frames(struct tracker *tracker, const struct frames *old);
-/* Forgets the processes that have been gone for a while. */
+/* Forgets the processes that have been gone for a while, and rereads mappings if that is due. */
 void tracker_sweep(struct tracker *tracker);
-
-struct label text_label(struct frames *frames, const char *key, const char *value);
-struct label number_label(struct frames *frames, const char *key, uint32_t value);
 
 void tracked_hold(struct tracked *tracked);
 void tracked_release(struct tracked *tracked);

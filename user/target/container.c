@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/small_file.h"
 #include "base/text.h"
 
 #define HEX "0123456789abcdef"
@@ -65,9 +66,7 @@ bool container_read_ids(pid_t pid, struct container *out)
 	char path[64], text[16 * KIB];
 
 	snprintf(path, sizeof(path), "/proc/%d/cgroup", pid);
-	cleanup(closep) int fd = open(path, O_RDONLY | O_CLOEXEC);
-	ssize_t length = fd < 0 ? 0 : read(fd, text, sizeof(text) - 1);
-	text[MAX(length, 0)] = '\0';
+	small_file_read(path, text, sizeof(text));
 	return container_parse_cgroups(text, out);
 }
 

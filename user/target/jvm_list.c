@@ -25,13 +25,6 @@ static void copy_clean(char *out, size_t size, const char *text, size_t length)
 	out[text_clean(out, length)] = '\0';
 }
 
-static const char *after_last_slash(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return slash ? slash + 1 : path;
-}
-
 static bool takes_next_word(const char *option)
 {
 	static const char *const options[] = {
@@ -105,12 +98,12 @@ static const char *find_main(const char *word, const char *end)
 
 void jvm_parse_main_name(const char *words, size_t length, char out[JVM_MAIN_SIZE])
 {
-	const char *program = after_last_slash(words);
+	const char *program = basename(words);
 	const char *found = NULL;
 
 	if (strcmp(program, "java") == 0)
 		found = find_main(words + strlen(words) + 1, words + length);
-	const char *name = found && *after_last_slash(found) ? after_last_slash(found) : program;
+	const char *name = found && *basename(found) ? basename(found) : program;
 
 	copy_clean(out, JVM_MAIN_SIZE, name, strlen(name));
 }
@@ -147,13 +140,13 @@ static int read_mappings(pid_t pid, struct mapping_list *mappings)
 static const struct mapping *find_libjvm(const struct mapping_list *mappings)
 {
 	vec_for_each(mapping, &mappings->all) {
-		if (text_ends_with(mapping->path, "/libjvm.so"))
+		if (mapping_is_libjvm(mapping))
 			return mapping;
 	}
 	return NULL;
 }
 
-bool jvm_describe(pid_t pid, struct jvm_entry *out)
+static bool describe(pid_t pid, struct jvm_entry *out)
 {
 	cleanup(mapping_list_clear) struct mapping_list mappings = { 0 };
 	struct process_status status;
@@ -165,12 +158,11 @@ bool jvm_describe(pid_t pid, struct jvm_entry *out)
 	copy_clean(out->name, sizeof(out->name), status.name, strlen(status.name));
 
 	bool hidden = read_mappings(live_thread(pid), &mappings) == -EACCES;
-	bool is_jvm = hidden ? strcmp(out->name, "java") == 0 : find_libjvm(&mappings) != NULL;
 
-	return is_jvm && jvm_main_name(pid, out->main);
+	return hidden ? strcmp(out->name, "java") == 0 : find_libjvm(&mappings) != NULL;
 }
 
-jvm_list jvm_list_find(void)
+static jvm_list find(bool named)
 {
 	jvm_list jvms = { 0 };
 	DIR *proc = opendir("/proc");
@@ -181,11 +173,22 @@ jvm_list jvm_list_find(void)
 		struct jvm_entry jvm;
 		uint64_t pid;
 
-		if (parse_unsigned(entry->d_name, 1, INT_MAX, &pid) && jvm_describe(pid, &jvm))
+		if (parse_unsigned(entry->d_name, 1, INT_MAX, &pid) && describe(pid, &jvm) &&
+		    (!named || jvm_main_name(pid, jvm.main)))
 			vec_push(&jvms, jvm);
 	}
 	closedir(proc);
 	return jvms;
+}
+
+jvm_list jvm_list_find(void)
+{
+	return find(true);
+}
+
+jvm_list jvm_list_find_unnamed(void)
+{
+	return find(false);
 }
 
 static int open_libjvm(pid_t pid)

@@ -25,9 +25,8 @@ typedef VEC(struct jvm_entry) jvm_list;
  * ones called "java". The caller frees the list with vec_free().
  */
 jvm_list jvm_list_find(void);
-
-/* Describes any process. Returns false if it is gone or is no JVM. */
-bool jvm_describe(pid_t pid, struct jvm_entry *out);
+/* The same without @main, whose reading a process can make hang. */
+jvm_list jvm_list_find_unnamed(void);
 
 /*
  * What `java` was told to run: "com.shop.Main", "shop.jar" (with no folder), or a module's main

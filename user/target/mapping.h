@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string.h>
+
 #include "base/macros.h"
 
 /* One executable mapping of a process. */
@@ -12,3 +14,8 @@ struct mapping {
 	uint64_t header; /* in a core: the address of the file's first page; else 0 */
 	bool deleted; /* @path named this file once, but no longer does */
 };
+
+static inline bool mapping_is_libjvm(const struct mapping *mapping)
+{
+	return strcmp(basename(mapping->path), "libjvm.so") == 0;
+}

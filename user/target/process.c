@@ -294,6 +294,13 @@ static bool read_present_mappings(struct process *process, struct mapping_list *
 	       has_same_vdso(&process->mappings, out);
 }
 
+bool process_runs_this_image(struct process *process)
+{
+	cleanup(mapping_list_clear) struct mapping_list now = { 0 };
+
+	return read_present_mappings(process, &now);
+}
+
 void process_refresh_mappings(struct process *process)
 {
 	cleanup(mapping_list_clear) struct mapping_list now = { 0 };

@@ -69,3 +69,6 @@ struct root *process_root(const struct process *process);
 /* What it takes to open the file of @mapping later. The caller clears it. */
 struct mapped_file process_mapped_file(const struct process *process,
 				       const struct mapping *mapping);
+
+/* False once its pid has gone on to another program, or to another process. */
+bool process_runs_this_image(struct process *process);

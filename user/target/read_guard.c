@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/alloc.h"
+#include "base/allowance.h"
 #include "base/clock.h"
 #include "base/privileges.h"
 #include "target/status.h"
@@ -14,6 +15,8 @@
 #define GUARD_PAGE (4 * KIB)
 #define PAGE_IS_PRESENT (1ULL << 63)
 #define TIMEOUT_NS (500 * NS_PER_MS)
+/* Or a file system that answers just in time would never be given up. */
+#define WAITING_TERMS ((struct allowance_terms){ .one_in = 10, .burst_ns = 2 * NS_PER_SECOND })
 #define READER_STACK (128 * KIB)
 
 struct slow_read {
@@ -29,6 +32,7 @@ struct slow_read {
 struct read_guard {
 	int page_map;
 	struct slow_read *abandoned;
+	struct allowance waiting;
 };
 
 static void release(struct slow_read *job)
@@ -110,9 +114,7 @@ static bool start(struct slow_read *job)
 
 static bool finishes_in_time(struct slow_read *job)
 {
-	uint64_t deadline = monotonic_ns() + TIMEOUT_NS;
-	const struct timespec until = { (time_t)(deadline / NS_PER_SECOND),
-					(long)(deadline % NS_PER_SECOND) };
+	const struct timespec until = timespec_of(monotonic_ns() + TIMEOUT_NS);
 
 	return TEMP_FAILURE_RETRY(sem_clockwait(&job->done, CLOCK_MONOTONIC, &until)) == 0;
 }
@@ -147,8 +149,17 @@ size_t read_guard_read(struct read_guard *guard, int memory_fd, uint64_t address
 {
 	if (read_guard_is_stuck(guard))
 		return 0;
-	if (!is_resident(guard, address, size))
-		return read_slowly(guard, memory_fd, address, out, size);
-	ssize_t length = pread(memory_fd, out, size, (off_t)address);
-	return MAX(length, 0);
+	if (is_resident(guard, address, size)) {
+		ssize_t length = pread(memory_fd, out, size, (off_t)address);
+
+		return MAX(length, 0);
+	}
+	uint64_t now = monotonic_ns();
+
+	if (allowance_is_spent(&guard->waiting, WAITING_TERMS, now))
+		return 0;
+	size_t length = read_slowly(guard, memory_fd, address, out, size);
+
+	allowance_spend(&guard->waiting, WAITING_TERMS, now, monotonic_ns() - now);
+	return length;
 }

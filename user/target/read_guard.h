@@ -18,6 +18,6 @@ void read_guard_free(struct read_guard *guard); /* accepts NULL */
 /* Whether an abandoned read still blocks. It holds a lock that other reads may queue behind. */
 bool read_guard_is_stuck(struct read_guard *guard); /* accepts NULL */
 
-/* As pread() of /proc/PID/mem, but 0 on failure, on a time-out, and while the process is stuck. */
+/* As pread() of /proc/PID/mem, but 0 on failure, and if the process is stuck or too slow. */
 size_t read_guard_read(struct read_guard *guard, int memory_fd, uint64_t address, void *out,
 		       size_t size);

@@ -12,7 +12,6 @@
 /* Fields of /proc/PID/stat, numbered as in proc(5). */
 enum {
 	STAT_STATE = 3,
-	STAT_PARENT = 4,
 	STAT_FLAGS = 9,
 	STAT_START = 22,
 	STAT_VSIZE = 23
@@ -53,7 +52,6 @@ static int read_stat(pid_t pid, struct process_status *out, bool *has_memory)
 	next += 3;
 	for (int field = STAT_STATE + 1; field <= STAT_VSIZE; field++)
 		fields[field] = strtoull(next, &next, 10);
-	out->parent = fields[STAT_PARENT];
 	out->kernel_thread = fields[STAT_FLAGS] & PF_KTHREAD;
 	out->start_ticks = fields[STAT_START];
 	*has_memory = fields[STAT_VSIZE];

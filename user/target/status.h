@@ -5,12 +5,14 @@
 
 #include "base/macros.h"
 
+/* The inode of /proc/PID/ns/pid on the host: the kernel's PROC_PID_INIT_INO. */
+#define INITIAL_PID_NAMESPACE 0xeffffffcU
+
 struct process_status {
 	char name[64];
 	char state; /* 'R', 'S', 'D', 'T', 't', 'Z'... */
 	bool kernel_thread;
 	pid_t tgid; /* differs from the id asked for if that is a thread's */
-	pid_t parent;
 	pid_t inner_pid; /* the process's id in its own pid namespace */
 	uid_t uid; /* effective, in our user namespace */
 	gid_t gid;

@@ -35,6 +35,10 @@ enum reg {
 	(REGISTER_BIT(X86_RBX) | REGISTER_BIT(X86_RBP) | REGISTER_BIT(X86_R12) | \
 	 REGISTER_BIT(X86_R13) | REGISTER_BIT(X86_R14) | REGISTER_BIT(X86_R15))
 
+/* What an unwinding rule restores: PC, SP, FP, and the others that a callee saves. */
+#define RULE_REGISTERS X86_RIP, X86_RSP, X86_RBP, X86_RBX, X86_R12, X86_R13, X86_R14, X86_R15
+#define RULE_REGISTER_COUNT 8
+
 struct registers {
 	uint64_t value[REGISTER_COUNT];
 	uint32_t known; /* a REGISTER_BIT for each value that holds */

@@ -68,7 +68,10 @@ static bool add_chunk(struct jvm_stepper *stepper, struct walk *walk, const stru
 	struct chunk_cursor at = { chunk, first, first };
 
 	while (at.sp < chunk_end(chunk) + LINK_FP) {
-		if (!step_frozen_frame(stepper, walk, &at))
+		uint64_t before = at.sp;
+
+		if (!step_frozen_frame(stepper, walk, &at) || at.sp <= before ||
+		    walk->frames.count > WALK_MAX_FRAMES)
 			return false;
 	}
 	return true;

@@ -130,7 +130,7 @@ static enum step step_frameless(struct jvm_stepper *stepper, struct walk *walk,
 	const struct method *method;
 	uint64_t address;
 
-	if (x86_evaluate(rules->method, &walk->registers, walk->sample, &address)) {
+	if (symbolic_evaluate(rules->method, &walk->registers, walk->sample, &address)) {
 		int rc = find_method(stepper, address, &method);
 
 		if (rc < 0)
@@ -151,7 +151,7 @@ enum step interpreter_step(struct jvm_stepper *stepper, struct walk *walk,
 		return step_frameless(stepper, walk, rules);
 	if (!(walk->registers.known & REGISTER_BIT(REGISTER_FP)))
 		return walk_stop(walk, WALK_BAD_FRAME);
-	if (!rules || x86_evaluate(rules->frame, &walk->registers, walk->sample, &fp))
+	if (!rules || symbolic_evaluate(rules->frame, &walk->registers, walk->sample, &fp))
 		return step_frame(stepper, walk, site, fp);
 	/* No rule tells. Were this frame gone, the pointer would lead to one in a call. */
 	if (sample_read(walk->sample, fp + SLOT_LAST_SP, &last_sp) && !last_sp)

@@ -101,7 +101,7 @@ static int own_frame(struct draft *draft, bool at_entry)
 
 static bool follows_call(const struct draft *draft)
 {
-	return draft->at_return && x86_follows_call(draft->memory, draft->pc);
+	return draft->at_return && code_follows_call(draft->memory, draft->pc);
 }
 
 /* Each of these returns the number of frames, or -ESTALE. */

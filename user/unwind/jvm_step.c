@@ -55,7 +55,7 @@ static bool is_return_address(struct jvm_stepper *stepper, const struct walk *wa
 	/* A frame that has made a call is in no doubt, and C code's next step checks itself. */
 	if (!codemap_covers(stepper->map, pc))
 		return caller == CALLER_ANY &&
-		       (walk->at_return || x86_follows_call(stepper->jvm->memory, pc));
+		       (walk->at_return || code_follows_call(stepper->jvm->memory, pc));
 	if (caller == CALLER_HANDLER)
 		return is_handler(stepper, pc);
 	if (pc == stepper->jvm->return_barrier)
@@ -68,10 +68,10 @@ static bool is_return_address(struct jvm_stepper *stepper, const struct walk *wa
 	       (caller != CALLER_WITH_FP || site->kind != CODE_COMPILED);
 }
 
-static void carry_register(struct registers *caller, enum reg reg, struct x86_value value,
+static void carry_register(struct registers *caller, enum reg reg, struct symbolic_value value,
 			   const struct walk *walk)
 {
-	if (x86_evaluate(value, &walk->registers, walk->sample, &caller->value[reg]))
+	if (symbolic_evaluate(value, &walk->registers, walk->sample, &caller->value[reg]))
 		caller->known |= REGISTER_BIT(reg);
 }
 

@@ -1,6 +1,7 @@
 #include "unwind/native_step.h"
 
-#include "unwind/native_step_x86_64.h"
+#include "unwind/x86_64_emulate.h"
+#include "unwind/x86_64_native_step.h"
 
 /* Signal frames may move SP anywhere, so a forged one could lead a walk in a circle. */
 #define MAX_FRAMES_UNDER_SIGNAL 65536
@@ -110,7 +111,7 @@ static enum step check_return_address(struct native_space *space, uint64_t addre
 	if (site->rule.kind == RULE_SIGNAL || site->rule.kind == RULE_ROOT)
 		return STEP_CALLER;
 	if (!(site->flags & (SITE_AFTER_CALL | SITE_UNMAPPED)) &&
-	    follows_call(native_space_memory(space), address))
+	    code_follows_call(native_space_memory(space), address))
 		site->flags |= SITE_AFTER_CALL;
 	return site->flags & SITE_AFTER_CALL ? STEP_CALLER : STEP_STOP;
 }

@@ -17,6 +17,7 @@ const char *walk_end_name(enum walk_end end)
 		[WALK_DEOPTIMIZING] = "deoptimizing",
 		[WALK_FROZEN_FRAMES] = "frozen frames",
 		[WALK_IN_EXEC] = "in exec",
+		[WALK_TOO_LONG] = "walk too long",
 	};
 
 	return names[end];

@@ -3,7 +3,10 @@
 
 #include "base/vec.h"
 #include "capture/sample.h"
-#include "profile/frames.h"
+#include "profile/profile.h"
+
+/* Leaves room for the frames that are added later: a reason, a class, a process, a thread. */
+#define WALK_MAX_FRAMES (PROFILE_MAX_DEPTH - 16)
 
 /* Why a walk ended. Every value but the first is a reason for an incomplete stack. */
 enum walk_end {
@@ -21,6 +24,7 @@ enum walk_end {
 	WALK_DEOPTIMIZING,
 	WALK_FROZEN_FRAMES,
 	WALK_IN_EXEC,
+	WALK_TOO_LONG,
 	WALK_END_COUNT,
 };
 

@@ -2,13 +2,15 @@
 
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "unwind/jvm_step.h"
 #include "unwind/launcher.h"
 #include "unwind/native_step.h"
 
-/* More than the largest copy can hold; a stopped thread's stack is cut here. */
-#define MAX_FRAMES (128 * KIB)
+/* A real walk takes a few milliseconds at most. Others wait for this one to end. */
+#define MAX_CPU_NS (250 * NS_PER_MS)
+#define STEPS_PER_CLOCK_READ 1024
 
 struct walker {
 	struct native_space *space;
@@ -65,18 +67,35 @@ static enum step step(struct walker *walker, struct walk *walk)
 	return result == STEP_STOP && jvm_resume_at_anchor(generated, walk) ? STEP_CALLER : result;
 }
 
+/* The first call sets *@deadline. */
+static bool is_out_of_time(uint64_t *deadline)
+{
+	uint64_t now = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+	*deadline = *deadline ?: now + MAX_CPU_NS;
+	return now > *deadline;
+}
+
 static enum step step_to_the_end(struct walker *walker, struct walk *walk)
 {
-	for (size_t steps = 0; steps < MAX_FRAMES && walk->frames.count < MAX_FRAMES; steps++) {
+	uint64_t deadline = 0;
+
+	for (size_t steps = 1; steps <= WALK_MAX_FRAMES; steps++) {
+		if (steps % STEPS_PER_CLOCK_READ == 0 && is_out_of_time(&deadline))
+			break;
 		if (walk->physical)
 			vec_push(walk->physical, { walk_pc(walk), walk_sp(walk), walk_fp(walk),
 						   walk->frames.count, walk->at_return });
 		enum step result = step(walker, walk);
 
+		if (walk->frames.count > WALK_MAX_FRAMES) {
+			walk->frames.count = WALK_MAX_FRAMES;
+			break;
+		}
 		if (result != STEP_CALLER)
 			return result;
 	}
-	return walk_stop(walk, WALK_STACK_CUT);
+	return walk_stop(walk, WALK_TOO_LONG);
 }
 
 static void log_stop(const struct walker *walker, const struct walk *walk, size_t first)

@@ -9,13 +9,13 @@
 #define CODE_WINDOW 512
 
 struct store {
-	struct x86_value address, value;
+	struct symbolic_value address, value;
 };
 
 /* One path's state. Paths are tried depth first, so they share one log of stores. */
 struct path {
 	uint64_t pc;
-	struct x86_value registers[GENERAL_REGISTERS];
+	struct symbolic_value registers[GENERAL_REGISTERS];
 	size_t store_count;
 };
 
@@ -39,14 +39,14 @@ enum outcome {
 	ACCEPTED
 };
 
-struct x86_value x86_add(struct x86_value value, int64_t offset)
+struct symbolic_value x86_add(struct symbolic_value value, int64_t offset)
 {
 	int32_t *last = &value.offset[value.loads];
 
 	return __builtin_add_overflow(*last, offset, last) ? X86_UNKNOWN : value;
 }
 
-struct x86_value x86_initial_word(struct x86_value address)
+struct symbolic_value x86_initial_word(struct symbolic_value address)
 {
 	if (!x86_is_computable(address) || address.loads == X86_MAX_LOADS)
 		return X86_UNKNOWN;
@@ -54,8 +54,8 @@ struct x86_value x86_initial_word(struct x86_value address)
 	return address;
 }
 
-bool x86_evaluate(struct x86_value value, const struct registers *registers,
-		  const struct sample *sample, uint64_t *out)
+bool symbolic_evaluate(struct symbolic_value value, const struct registers *registers,
+		       const struct sample *sample, uint64_t *out)
 {
 	if (!x86_is_computable(value) || !(registers->known & REGISTER_BIT(value.base)))
 		return false;
@@ -69,18 +69,19 @@ bool x86_evaluate(struct x86_value value, const struct registers *registers,
 	return true;
 }
 
-bool x86_same_value(const struct x86_value *a, const struct x86_value *b)
+bool x86_same_value(const struct symbolic_value *a, const struct symbolic_value *b)
 {
 	return a->base == b->base && a->loads == b->loads &&
 	       memcmp(a->offset, b->offset, sizeof(a->offset)) == 0;
 }
 
-struct x86_value x86_machine_register(const struct x86_machine *machine, enum reg reg)
+struct symbolic_value x86_machine_register(const struct x86_machine *machine, enum reg reg)
 {
 	return machine->path.registers[reg];
 }
 
-struct x86_value x86_machine_word(const struct x86_machine *machine, struct x86_value address)
+struct symbolic_value x86_machine_word(const struct x86_machine *machine,
+				       struct symbolic_value address)
 {
 	if (address.base == X86_NO_REGISTER)
 		return X86_UNKNOWN;
@@ -91,8 +92,8 @@ struct x86_value x86_machine_word(const struct x86_machine *machine, struct x86_
 	return x86_initial_word(address);
 }
 
-static enum outcome store(struct x86_machine *machine, struct x86_value address,
-			  struct x86_value value)
+static enum outcome store(struct x86_machine *machine, struct symbolic_value address,
+			  struct symbolic_value value)
 {
 	if (address.base == X86_NO_REGISTER)
 		return GO_ON;
@@ -102,33 +103,33 @@ static enum outcome store(struct x86_machine *machine, struct x86_value address,
 	return GO_ON;
 }
 
-static enum outcome push(struct x86_machine *machine, struct x86_value value)
+static enum outcome push(struct x86_machine *machine, struct symbolic_value value)
 {
-	struct x86_value *sp = &machine->path.registers[X86_RSP];
+	struct symbolic_value *sp = &machine->path.registers[X86_RSP];
 
 	*sp = x86_add(*sp, -8);
 	return store(machine, *sp, value);
 }
 
-static struct x86_value pop(struct x86_machine *machine)
+static struct symbolic_value pop(struct x86_machine *machine)
 {
-	struct x86_value *sp = &machine->path.registers[X86_RSP];
-	struct x86_value value = x86_machine_word(machine, *sp);
+	struct symbolic_value *sp = &machine->path.registers[X86_RSP];
+	struct symbolic_value value = x86_machine_word(machine, *sp);
 
 	*sp = x86_add(*sp, 8);
 	return value;
 }
 
-static struct x86_value operand_address(const struct x86_machine *machine,
-					const struct x86_instruction *instruction)
+static struct symbolic_value operand_address(const struct x86_machine *machine,
+					     const struct x86_instruction *instruction)
 {
 	if (instruction->base == X86_NO_REGISTER || instruction->index != X86_NO_REGISTER)
 		return X86_UNKNOWN;
 	return x86_add(machine->path.registers[instruction->base], instruction->displacement);
 }
 
-static struct x86_value read_operand(const struct x86_machine *machine,
-				     const struct x86_instruction *instruction)
+static struct symbolic_value read_operand(const struct x86_machine *machine,
+					  const struct x86_instruction *instruction)
 {
 	if (instruction->rm != X86_NO_REGISTER)
 		return machine->path.registers[instruction->rm];
@@ -136,7 +137,8 @@ static struct x86_value read_operand(const struct x86_machine *machine,
 }
 
 static enum outcome write_operand(struct x86_machine *machine,
-				  const struct x86_instruction *instruction, struct x86_value value)
+				  const struct x86_instruction *instruction,
+				  struct symbolic_value value)
 {
 	if (instruction->rm == X86_NO_REGISTER)
 		return store(machine, operand_address(machine, instruction), value);
@@ -155,10 +157,10 @@ static void forget(struct x86_machine *machine, uint32_t registers)
 /* After `and rsp, -16` nobody knows SP, but what is pushed from there on can be popped again. */
 static void name_unknown_sp(struct x86_machine *machine)
 {
-	struct x86_value *sp = &machine->path.registers[X86_RSP];
+	struct symbolic_value *sp = &machine->path.registers[X86_RSP];
 
 	if (sp->base == X86_NO_REGISTER && machine->next_opaque_base < X86_NO_REGISTER)
-		*sp = (struct x86_value){ .base = machine->next_opaque_base++ };
+		*sp = (struct symbolic_value){ .base = machine->next_opaque_base++ };
 }
 
 static bool offer(struct x86_machine *machine, enum x86_event_type type,
@@ -244,7 +246,7 @@ static enum outcome group_ff(struct x86_machine *machine, const struct x86_instr
 /* The 64-bit moves and sums that addresses on the stack are made with. */
 static enum outcome compute(struct x86_machine *machine, const struct x86_instruction *instruction)
 {
-	struct x86_value *registers = machine->path.registers;
+	struct symbolic_value *registers = machine->path.registers;
 	uint8_t reg = instruction->reg, rm = instruction->rm;
 	uint8_t opcode = instruction->wide ? instruction->opcode : 0;
 	bool add = instruction->extension == 0, subtract = instruction->extension == 5;
@@ -270,7 +272,7 @@ static enum outcome compute(struct x86_machine *machine, const struct x86_instru
 static enum outcome execute_one_byte(struct x86_machine *machine,
 				     const struct x86_instruction *instruction)
 {
-	struct x86_value *registers = machine->path.registers;
+	struct symbolic_value *registers = machine->path.registers;
 
 	switch (instruction->opcode) {
 	case 0x50 ... 0x57:
@@ -368,7 +370,7 @@ static bool run(struct x86_machine *machine)
 	const unsigned int budget = machine->emulation->budget;
 
 	for (unsigned int total = 0, quiet = 0; quiet < budget; total++, quiet++) {
-		const struct x86_value sp = machine->path.registers[X86_RSP];
+		const struct symbolic_value sp = machine->path.registers[X86_RSP];
 		enum outcome outcome = execute(machine);
 
 		if (outcome == ACCEPTED)
@@ -402,7 +404,7 @@ bool x86_emulate(const struct x86_emulation *emulation, uint64_t pc)
 	return accepted;
 }
 
-bool x86_follows_call(struct memory *memory, uint64_t address)
+bool code_follows_call(struct memory *memory, uint64_t address)
 {
 	uint8_t before[8];
 

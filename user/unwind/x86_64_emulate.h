@@ -13,32 +13,32 @@
 #define X86_MAX_LOADS 3
 
 /* A register as it was at the start, plus offset[0]; then for each load, *that + offset[i]. */
-struct x86_value {
+struct symbolic_value {
 	uint8_t base; /* enum reg; or from REGISTER_COUNT up, a value that cannot be computed */
 	uint8_t loads;
 	int32_t offset[X86_MAX_LOADS + 1];
 };
 
-#define X86_UNKNOWN ((struct x86_value){ .base = X86_NO_REGISTER })
+#define X86_UNKNOWN ((struct symbolic_value){ .base = X86_NO_REGISTER })
 
-static inline bool x86_is_computable(struct x86_value value)
+static inline bool x86_is_computable(struct symbolic_value value)
 {
 	return value.base < REGISTER_COUNT;
 }
 
-static inline struct x86_value x86_register(enum reg reg)
+static inline struct symbolic_value x86_register(enum reg reg)
 {
-	return (struct x86_value){ .base = reg };
+	return (struct symbolic_value){ .base = reg };
 }
 
-bool x86_same_value(const struct x86_value *a, const struct x86_value *b);
-struct x86_value x86_add(struct x86_value value, int64_t offset);
+bool x86_same_value(const struct symbolic_value *a, const struct symbolic_value *b);
+struct symbolic_value x86_add(struct symbolic_value value, int64_t offset);
 /* The word at @address as the stack is at the start. */
-struct x86_value x86_initial_word(struct x86_value address);
+struct symbolic_value x86_initial_word(struct symbolic_value address);
 
 /* Loads come from the sample's stack. False if a register or a word is missing. */
-must_check bool x86_evaluate(struct x86_value value, const struct registers *registers,
-			     const struct sample *sample, uint64_t *out);
+must_check bool symbolic_evaluate(struct symbolic_value value, const struct registers *registers,
+				  const struct sample *sample, uint64_t *out);
 
 enum x86_event_type {
 	/* If these are declined, the path goes on. */
@@ -63,8 +63,9 @@ struct x86_event {
 	const struct x86_machine *machine;
 };
 
-struct x86_value x86_machine_register(const struct x86_machine *machine, enum reg reg);
-struct x86_value x86_machine_word(const struct x86_machine *machine, struct x86_value address);
+struct symbolic_value x86_machine_register(const struct x86_machine *machine, enum reg reg);
+struct symbolic_value x86_machine_word(const struct x86_machine *machine,
+				       struct symbolic_value address);
 
 struct x86_emulation {
 	struct memory *memory;
@@ -78,4 +79,4 @@ struct x86_emulation {
 bool x86_emulate(const struct x86_emulation *emulation, uint64_t pc);
 
 /* Whether the instruction that ends at @address can be a call. */
-bool x86_follows_call(struct memory *memory, uint64_t address);
+bool code_follows_call(struct memory *memory, uint64_t address);

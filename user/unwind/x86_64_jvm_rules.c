@@ -12,17 +12,17 @@ struct search {
 	const struct code *code;
 	struct jvm_rules *rules;
 	bool in_method_entry;
-	struct x86_value left_frame; /* the frame pointer before the last `leave` */
+	struct symbolic_value left_frame; /* the frame pointer before the last `leave` */
 	/* For a stub, should no path return with its return address intact. */
 	struct jvm_rule at_first_call, at_jump_out, at_leave;
 };
 
-static struct x86_value register_at(const struct x86_event *event, enum reg reg)
+static struct symbolic_value register_at(const struct x86_event *event, enum reg reg)
 {
 	return x86_machine_register(event->machine, reg);
 }
 
-static struct x86_value stack_word(const struct x86_event *event, int64_t offset)
+static struct symbolic_value stack_word(const struct x86_event *event, int64_t offset)
 {
 	return x86_machine_word(event->machine, x86_add(register_at(event, X86_RSP), offset));
 }
@@ -39,7 +39,8 @@ static bool add_rule(struct search *search, struct jvm_rule rule)
 }
 
 /* The frame is gone, and the caller goes on at @pc with SP @popped bytes higher. */
-static struct jvm_rule frameless(const struct x86_event *event, struct x86_value pc, int64_t popped)
+static struct jvm_rule frameless(const struct x86_event *event, struct symbolic_value pc,
+				 int64_t popped)
 {
 	return (struct jvm_rule){
 		.pc = pc,
@@ -139,8 +140,8 @@ static bool jumps_by_thread_state(const struct x86_event *event)
 	return target != X86_NO_REGISTER && register_at(event, target).base == X86_R15;
 }
 
-static struct jvm_rule frame_pointer_frame(struct x86_value fp, struct x86_value pc,
-					   struct x86_value caller_fp)
+static struct jvm_rule frame_pointer_frame(struct symbolic_value fp, struct symbolic_value pc,
+					   struct symbolic_value caller_fp)
 {
 	return (struct jvm_rule){
 		.pc = pc, .sp = x86_add(fp, -LINK_FP), .fp = caller_fp, .bytecode = X86_UNKNOWN
@@ -149,7 +150,7 @@ static struct jvm_rule frame_pointer_frame(struct x86_value fp, struct x86_value
 
 static struct jvm_rule frame_at_call(const struct x86_event *event, uint32_t size)
 {
-	struct x86_value fp = register_at(event, X86_RBP);
+	struct symbolic_value fp = register_at(event, X86_RBP);
 
 	if (x86_is_computable(register_at(event, X86_RSP)))
 		return whole_frame(event, size);
@@ -169,7 +170,7 @@ static bool in_stub(void *context, const struct x86_event *event)
 {
 	struct search *search = context;
 	struct jvm_rule rule = return_address_on_top(event);
-	struct x86_value fp = register_at(event, X86_RBP);
+	struct symbolic_value fp = register_at(event, X86_RBP);
 	uint32_t size = search->code->frame_size;
 
 	/* A stack pointer that came out of the thread's state belongs to another frame. */
@@ -181,7 +182,7 @@ static bool in_stub(void *context, const struct x86_event *event)
 			keep_first(&search->at_first_call, frame_at_call(event, size));
 		return false;
 	case X86_LEAVE:
-		if (size && x86_same_value(&fp, &(struct x86_value){ .base = X86_RBP }))
+		if (size && x86_same_value(&fp, &(struct symbolic_value){ .base = X86_RBP }))
 			keep_first(&search->at_leave,
 				   frame_pointer_frame(
 					   fp, x86_initial_word(x86_add(fp, SLOT_RETURN_ADDRESS)),
@@ -217,7 +218,7 @@ static bool starts_interpreted_frame(const struct search *search, const struct x
 	       next == push_sender_sp;
 }
 
-static bool frame_at(struct search *search, struct x86_value frame_pointer)
+static bool frame_at(struct search *search, struct symbolic_value frame_pointer)
 {
 	search->rules->frame = frame_pointer;
 	return x86_is_computable(frame_pointer);
@@ -274,7 +275,7 @@ static bool in_interpreter(void *context, const struct x86_event *event)
 
 static struct jvm_rule fixed_frame(uint32_t size)
 {
-	struct x86_value sp = x86_add(x86_register(X86_RSP), size);
+	struct symbolic_value sp = x86_add(x86_register(X86_RSP), size);
 
 	return (struct jvm_rule){
 		.pc = x86_initial_word(x86_add(sp, LINK_RETURN_ADDRESS)),
@@ -329,7 +330,7 @@ void jvm_rules_find(struct memory *memory, struct stubs *stubs, const struct cod
 
 uint32_t jvm_rules_built_size(const struct jvm_rules *rules)
 {
-	const struct x86_value *sp = &rules->rule[0].sp;
+	const struct symbolic_value *sp = &rules->rule[0].sp;
 
 	return rules->count && sp->base == X86_RSP && !sp->loads ? MAX(sp->offset[0], 0) : 0;
 }

@@ -42,7 +42,7 @@ enum rule_caller {
 
 /* The caller's registers, in terms of the callee's. */
 struct jvm_rule {
-	struct x86_value pc, sp, fp, bytecode;
+	struct symbolic_value pc, sp, fp, bytecode;
 	enum rule_caller caller;
 };
 
@@ -52,8 +52,8 @@ struct jvm_rule {
 struct jvm_rules {
 	size_t count;
 	struct jvm_rule rule[MAX_JVM_RULES];
-	struct x86_value method; /* in the interpreter: whose frame is about to be built */
-	struct x86_value frame; /* in the interpreter: the frame pointer, if a frame exists */
+	struct symbolic_value method; /* in the interpreter: whose frame is about to be built */
+	struct symbolic_value frame; /* in the interpreter: the frame pointer, if a frame exists */
 	uint64_t exit; /* the instruction that leaves for the caller; 0 if none was met */
 };
 

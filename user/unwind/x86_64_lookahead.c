@@ -179,7 +179,7 @@ int lookahead_find_points(struct lookahead *lookahead, struct memory *memory,
 	 * point at the next instruction, which other paths may jump to.
 	 */
 	if (code->source->points_around(code, pc, &before, &from) == 0 && from == pc &&
-	    !x86_follows_call(memory, pc))
+	    !code_follows_call(memory, pc))
 		add_point(out, pc);
 	else
 		add_way(&scan, pc);

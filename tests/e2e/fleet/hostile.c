@@ -1,10 +1,12 @@
 /*
  * Processes that try a profiler's patience.
  *   hostile mappings        maps and unmaps code without end
+ *   hostile circle          runs in a function whose CFI says that it called itself
  *   hostile map             runs generated code, and keeps touching a huge perf map of it
  *   hostile files FOLDER    runs from a file whose file system then stops answering
  *   hostile memory FOLDER   has its environment, which must be long, on such a one
- * The last three mount a file system, so they need a mount namespace of their own.
+ *   hostile debug FOLDER    runs in libc, with such a one on FOLDER
+ * The last four mount a file system, so they need a mount namespace of their own.
  */
 #define _GNU_SOURCE
 #include <errno.h>
@@ -152,10 +154,22 @@ static void touch_a_huge_map(void)
 		work();
 }
 
+__asm__(".text\n"
+	"circle: .cfi_startproc\n"
+	".cfi_register %rip, %rbx\n"
+	"lea 1f(%rip), %rbx\n"
+	"1: jmp 1b\n"
+	".cfi_endproc\n");
+void circle(void);
+
 int main(int argc, char **argv)
 {
 	if (strcmp(argv[1], "map") == 0)
 		touch_a_huge_map();
+	if (strcmp(argv[1], "circle") == 0) {
+		say("ready");
+		circle();
+	}
 	if (argc < 3)
 		map_endlessly();
 
@@ -171,5 +185,9 @@ int main(int argc, char **argv)
 	}
 	*silent = 1;
 	say("ready");
+	while (strcmp(argv[1], "debug") == 0) {
+		rand();
+		usleep(1);
+	}
 	spin();
 }

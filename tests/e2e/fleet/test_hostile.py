@@ -9,7 +9,7 @@ import pytest
 from programs import HERE, burner
 from wire import wait_for
 
-from harness import compile_c, start
+from harness import compile_c, run_jprof, start
 from harness.cgroup import in_cgroup
 from harness.daemon import Daemon
 
@@ -25,8 +25,8 @@ def daemon(cgroup, store):
 
 def assert_a_newcomer_is_profiled(daemon, cgroup, store):
     with start([*in_cgroup(cgroup), burner("newcomer")]):
-        whole = ("main", "newcomer")
-        wait_for(store, lambda each: each.stack[-2:] == whole, "the newcomer's stacks", least=10)
+        whole = ("_start", "main", "newcomer")
+        wait_for(store, lambda each: each.stack[:1] + each.stack[-2:] == whole, "the newcomer", 10)
     assert daemon.metric("process_resident_memory_bytes") < 120 << 20
 
 
@@ -61,6 +61,25 @@ def test_a_huge_binary(daemon, cgroup, store, tmp_path):
 def test_endless_mappings(daemon, cgroup, store):
     with hostile(cgroup, "mappings"):
         wait_for(store, lambda each: each.labels["process"] == "hostile", "its own samples", 100)
+        assert_a_newcomer_is_profiled(daemon, cgroup, store)
+
+
+def test_a_stack_with_no_end(daemon, cgroup, store):
+    with hostile(cgroup, "circle"):
+        cut = "[incomplete: walk too long]"
+        wait_for(store, lambda each: each.stack[0] == cut, "its own samples")
+        assert_a_newcomer_is_profiled(daemon, cgroup, store)
+    done = run_jprof("report", "--store", store, "--include", "too long", "--top", 1)
+    assert done.returncode == 0
+    assert "corrupt" not in done.stderr
+
+
+def test_hanging_searches_for_debug_files(daemon, cgroup, store):
+    with contextlib.ExitStack() as stack:
+        for _ in range(5):
+            process = stack.enter_context(hostile(None, "debug", "/usr/lib/debug"))
+            (cgroup / "cgroup.procs").write_text(str(process.pid))
+            process.expect("ignored a request")
         assert_a_newcomer_is_profiled(daemon, cgroup, store)
 
 

@@ -12,7 +12,6 @@ struct labeler;
 
 struct labeler *labeler_new(void);
 void labeler_free(struct labeler *labeler); /* accepts NULL */
-DEFINE_CLEANUP(struct labeler *, labeler_free)
 
 /* Gives "KEY=VALUE" to every process. It may replace "host", but no other label of jprof's. */
 int labeler_add_label(struct labeler *labeler, const char *assignment, struct error *err);

@@ -1,4 +1,4 @@
-#include "fleet/labels.h"
+#include "record/labels.h"
 
 #include <ctype.h>
 #include <regex.h>
@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "fleet/pairs.h"
+#include "base/pairs.h"
 #include "profile/host_labels.h"
 #include "target/container.h"
 #include "target/service.h"
@@ -210,12 +210,6 @@ static struct container find_container(struct labeler *labeler, const struct pro
 	return known->container;
 }
 
-static struct label make_label(struct frames *frames, const char *key, const char *value)
-{
-	return (struct label){ frames_intern_string(frames, key),
-			       frames_intern_string(frames, value) };
-}
-
 static int describe(void *context, struct process *process, struct frames *frames,
 		    struct label *labels)
 {
@@ -235,10 +229,10 @@ static int describe(void *context, struct process *process, struct frames *frame
 		return -1;
 	for (int field = 0; field < FIELD_PID; field++) {
 		if (*values[field])
-			labels[count++] = make_label(frames, field_keys[field], values[field]);
+			labels[count++] = text_label(frames, field_keys[field], values[field]);
 	}
 	vec_for_each(label, &labeler->fixed)
-		labels[count++] = make_label(frames, label->name, label->value);
+		labels[count++] = text_label(frames, label->name, label->value);
 	return count;
 }
 

@@ -1,4 +1,4 @@
-#include "cli/terminal.h"
+#include "base/terminal.h"
 
 #include <string.h>
 #include <sys/ioctl.h>
@@ -25,9 +25,7 @@ unsigned int terminal_columns(FILE *stream)
 {
 	struct winsize size;
 
-	if (ioctl(fileno(stream), TIOCGWINSZ, &size) < 0 || !size.ws_col)
-		return DEFAULT_COLUMNS;
-	return size.ws_col;
+	return ioctl(fileno(stream), TIOCGWINSZ, &size) < 0 ? 0 : size.ws_col;
 }
 
 /* Leaves the cursor at the line's start, so that a warning overwrites the status. */
@@ -36,7 +34,7 @@ void terminal_show_status(const char *text)
 	if (!is_capable_terminal(stderr))
 		return;
 	pid_t foreground = tcgetpgrp(STDERR_FILENO);
-	int room = (int)terminal_columns(stderr) - 1;
+	int room = (int)(terminal_columns(stderr) ?: DEFAULT_COLUMNS) - 1;
 
 	if (foreground > 0 && foreground != getpgrp())
 		return;

@@ -1,4 +1,4 @@
-#include "unwind/native_step_x86_64.h"
+#include "unwind/x86_64_native_step.h"
 
 #include <sys/ucontext.h>
 
@@ -109,12 +109,12 @@ struct inference {
 	struct step_rule rule;
 };
 
-static bool is_offset_from(struct x86_value value, enum reg base)
+static bool is_offset_from(struct symbolic_value value, enum reg base)
 {
 	return value.base == base && !value.loads;
 }
 
-static struct saved_register saved_as(struct x86_value value, const struct cfa_rule *cfa)
+static struct saved_register saved_as(struct symbolic_value value, const struct cfa_rule *cfa)
 {
 	bool near_cfa = value.loads && value.base == cfa->base && !cfa->indirect;
 	int64_t offset = (int64_t)value.offset[0] - (near_cfa ? cfa->offset : 0);
@@ -129,7 +129,7 @@ static struct saved_register saved_as(struct x86_value value, const struct cfa_r
 /* The rule for a machine that is about to return. */
 static bool rule_at_exit(const struct x86_machine *machine, struct step_rule *rule)
 {
-	struct x86_value sp = x86_machine_register(machine, X86_RSP), cfa = x86_add(sp, 8);
+	struct symbolic_value sp = x86_machine_register(machine, X86_RSP), cfa = x86_add(sp, 8);
 
 	if (!x86_is_computable(cfa) || cfa.loads > 1)
 		return false;
@@ -145,7 +145,7 @@ static bool rule_at_exit(const struct x86_machine *machine, struct step_rule *ru
 }
 
 /* A jump through the GOT, or one after an epilogue; any other may be a switch. */
-static bool is_tail_call(const struct x86_instruction *jump, struct x86_value sp)
+static bool is_tail_call(const struct x86_instruction *jump, struct symbolic_value sp)
 {
 	return (jump->rm == X86_NO_REGISTER && jump->base == X86_NO_REGISTER) ||
 	       (is_offset_from(sp, X86_RSP) && sp.offset[0] > 0);
@@ -154,7 +154,7 @@ static bool is_tail_call(const struct x86_instruction *jump, struct x86_value sp
 static bool accept_exit(void *context, const struct x86_event *event)
 {
 	struct inference *inference = context;
-	struct x86_value sp = x86_machine_register(event->machine, X86_RSP);
+	struct symbolic_value sp = x86_machine_register(event->machine, X86_RSP);
 	bool from_sp = is_offset_from(sp, X86_RSP);
 
 	if (event->type == X86_CALL && from_sp) {
@@ -175,7 +175,7 @@ static bool accept_exit(void *context, const struct x86_event *event)
 	return rule_at_exit(event->machine, &inference->rule);
 }
 
-static bool holds(struct x86_value value, enum reg reg)
+static bool holds(struct symbolic_value value, enum reg reg)
 {
 	return is_offset_from(value, reg) && !value.offset[0];
 }
@@ -195,7 +195,7 @@ static struct saved_register find_saved(const struct x86_machine *machine, enum 
 static bool accept_from_entry(void *context, const struct x86_event *event)
 {
 	struct inference *inference = context;
-	struct x86_value sp = x86_machine_register(event->machine, X86_RSP);
+	struct symbolic_value sp = x86_machine_register(event->machine, X86_RSP);
 
 	if (!is_offset_from(sp, X86_RSP) || sp.offset[0] > 0 || sp.offset[0] < -(int32_t)MIB)
 		return false;
@@ -253,9 +253,4 @@ struct step_rule infer_rule(struct memory *memory, const struct site *site, uint
 	else if (at_return || !(site->flags & SITE_IN_FUNCTION) || site->function_offset)
 		rule = emulate(memory, site, pc, at_return);
 	return rule;
-}
-
-bool follows_call(struct memory *memory, uint64_t address)
-{
-	return x86_follows_call(memory, address);
 }

@@ -7,7 +7,7 @@
 
 /* False for a pipe or a file, under NO_COLOR, and with TERM=dumb. */
 bool terminal_has_colour(FILE *stream);
-/* 80 if that is unknown. */
+/* 0 if that is unknown. */
 unsigned int terminal_columns(FILE *stream);
 
 /* Replaces the status line on stderr, if that is a terminal and jprof is its foreground job. */

@@ -16,6 +16,3 @@ struct step_rule frame_pointer_rule(void);
 /* Works out a rule from the code around @pc. Gives RULE_MISSING if that cannot be read. */
 struct step_rule infer_rule(struct memory *memory, const struct site *site, uint64_t pc,
 			    bool at_return);
-
-/* Whether a call instruction ends at @address. */
-bool follows_call(struct memory *memory, uint64_t address);

@@ -1,4 +1,4 @@
-#include "fleet/pairs.h"
+#include "base/pairs.h"
 
 static struct pair *find(const pairs *list, const char *name)
 {

@@ -1,0 +1,15 @@
+/* The threads in scope, as BPF's task iterator lists them. */
+#pragma once
+
+#include "base/vec.h"
+#include "capture/sample.h"
+
+/* All zeroes is empty. */
+struct thread_list {
+	VEC(const struct record_thread *) threads;
+	VEC(uint8_t) bytes;
+};
+
+/* Replaces @list with what the task iterator behind @link gives. Returns 0 or -errno. */
+int thread_list_read(struct thread_list *list, int link);
+void thread_list_free(struct thread_list *list);

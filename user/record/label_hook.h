@@ -1,0 +1,14 @@
+/* How a command labels processes, and chooses among them. */
+#pragma once
+
+#include "profile/profile.h"
+#include "target/process.h"
+
+#define RECORDER_MAX_PROCESS_LABELS 24
+
+/*
+ * Called for each new process image that is sampled or is a JVM. Fills in up to
+ * RECORDER_MAX_PROCESS_LABELS further labels and returns their number, or -1 to leave it out.
+ */
+typedef int recorder_describe(void *context, struct process *process, struct frames *frames,
+			      struct label *labels);

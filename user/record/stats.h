@@ -1,0 +1,18 @@
+/* What a recording has counted. */
+#pragma once
+
+#include "unwind/walk.h"
+
+struct recorder_stats {
+	uint64_t taken; /* by the kernel; in the end always samples + lost */
+	uint64_t samples;
+	uint64_t lost;
+	uint64_t ends[WALK_END_COUNT]; /* samples by how their walk ended */
+	uint64_t approximate; /* see struct profile_info */
+	uint64_t jvms; /* seen so far */
+	uint64_t renewals; /* see generation.h */
+	uint64_t walks; /* a sample that was thinned, or is part of a wait, shares its walk */
+	uint64_t thinning; /* the most that any period was multiplied by */
+	uint64_t unwatched; /* switches of threads that there was no room to watch */
+	uint64_t probes_given_up; /* processes */
+};

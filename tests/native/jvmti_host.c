@@ -1,6 +1,7 @@
 /*
  * Plays a JVM's side of JVMTI for the agent argv[1], with the options argv[2]: announces a stub,
  * then loads and unloads one method many times. Built against musl, to run the agent under it.
+ * Each further argument announces a method with that many PCs, at 0x3000, 0x4000 and so on.
  */
 #include <dlfcn.h>
 #include <jvmti.h>
@@ -102,7 +103,7 @@ int main(int argc, char **argv)
 {
 	static const struct JNIInvokeInterface_ invocation = { .GetEnv = get_env };
 	JavaVM vm = &invocation;
-	void *agent = argc == 3 ? dlopen(argv[1], RTLD_NOW) : NULL;
+	void *agent = argc >= 3 ? dlopen(argv[1], RTLD_NOW) : NULL;
 	jint (*on_load)(JavaVM *, char *, void *) = agent ? dlsym(agent, "Agent_OnLoad") : NULL;
 
 	if (!on_load || on_load(&vm, argv[2], NULL) != JNI_OK || !callbacks.CompiledMethodLoad) {
@@ -118,6 +119,15 @@ int main(int argc, char **argv)
 	for (int round = 0; round < ROUNDS; round++) {
 		callbacks.CompiledMethodUnload(&jvmti, method, (void *)0x2000);
 		callbacks.CompiledMethodLoad(&jvmti, method, 0x40, (void *)0x2000, 0, NULL, &info);
+	}
+	for (long i = 3; i < argc; i++) {
+		pc.pc = (void *)(i * 0x1000);
+		info.numpcs = atoi(argv[i]);
+		info.pcinfo = calloc(info.numpcs, sizeof(pc));
+		for (jint k = 0; k < info.numpcs; k++)
+			info.pcinfo[k] = pc;
+		callbacks.CompiledMethodLoad(&jvmti, method, 0x40, pc.pc, 0, NULL, &info);
+		free(info.pcinfo);
 	}
 	return 0;
 }

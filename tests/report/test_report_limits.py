@@ -78,20 +78,23 @@ def test_2_to_the_28_frames(save):
 
 # A frame that no other stack shares takes 8 bytes, so this many of the deepest take 2 GiB.
 STACKS_IN_2_GIB = 2048 * MIB // (8 * DEEPEST)
+# A busy virtual machine can be very slow to supply that much fresh memory.
+PATIENCE = 600
 
 
 def test_2_gib_for_the_stacks_of_a_pprof_file(save):
     path = save("large.pb", deepest_stacks(range(3, 3 + STACKS_IN_2_GIB)))
-    assert "2 GiB of stacks" in refusal(path)
+    assert "2 GiB of stacks" in refusal(path, timeout=PATIENCE)
 
 
 def test_2_gib_for_the_stacks_of_a_folded_file(save):
     rest = gzip.compress(b";f" * (DEEPEST - 1) + b" 1\n")
     lines = (gzip.compress(b"root%d" % root) + rest for root in range(STACKS_IN_2_GIB))
-    assert "its stacks need more than 2 GiB" in refusal(save("large.gz", b"".join(lines)))
+    path = save("large.gz", b"".join(lines))
+    assert "its stacks need more than 2 GiB" in refusal(path, timeout=PATIENCE)
 
 
 def test_2_gib_for_merged_stacks(save):
     starts = range(3, 3 + STACKS_IN_2_GIB + 8, 8)
     paths = [save(f"{start}.pb", deepest_stacks(range(start, start + 8))) for start in starts]
-    assert "the merged stacks need more than 2 GiB" in refusal(*paths)
+    assert "the merged stacks need more than 2 GiB" in refusal(*paths, timeout=PATIENCE)

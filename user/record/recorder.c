@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/sysinfo.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -35,6 +36,7 @@
 /* A shorter wait is likely to end soon, and to sample itself. */
 #define LONG_WAIT_NS (100 * NS_PER_MS)
 #define SWEEP_BATCH 256
+#define MAX_GENTLE_RATE 1000
 #define LOAD_WAIT_NS (5 * NS_PER_SECOND)
 
 struct recorder {
@@ -310,9 +312,9 @@ int recorder_new(const struct recorder_options *options, struct recorder **out, 
 		.wake_on_image_events = (options->exact_inlining || events_use_probes(events)) &&
 					scope_of(options) != SCOPE_LISTED,
 	};
+	prefer_this_thread();
 	rc = capture_open(&capture, &recorder->capture, err);
 	recorder->tracker.capture = recorder->capture;
-	prefer_this_thread();
 	kernel_symbols_measure_bpf(recorder->collector.kernel);
 	privileges_drop();
 	if (rc == 0)
@@ -352,9 +354,18 @@ static void begin_window(struct recorder *recorder, uint64_t now)
 	recorder->window_start_unix = clock_ns(CLOCK_REALTIME) - (monotonic_ns() - now);
 }
 
+/* Whether the samples that come while the kernel's names load are few enough to wait for them. */
+static bool starts_gently(const struct recorder_options *options)
+{
+	return !options->launched && options->events.count == 1 &&
+	       options->events.items[0].kind == EVENT_CPU &&
+	       (uint64_t)options->frequency * get_nprocs() <= MAX_GENTLE_RATE;
+}
+
 void recorder_start(struct recorder *recorder)
 {
-	kernel_symbols_ready(recorder->collector.kernel, LOAD_WAIT_NS);
+	if (!starts_gently(&recorder->options))
+		kernel_symbols_ready(recorder->collector.kernel, LOAD_WAIT_NS);
 	begin_window(recorder, monotonic_ns());
 	recorder->collector.started = recorder->collector.ledger.window_start;
 	recorder->next_upkeep = recorder->collector.started + UPKEEP_NS;

@@ -101,11 +101,25 @@ static void past_65536_sites_a_process_over_its_share_starts_afresh(unused_state
 	assert_int_equal(visit(&host, host.second, BASE + 65536, 1), 1000 + 1);
 }
 
+static void an_idle_process_is_trimmed_to_its_share(unused_state)
+{
+	cleanup(host_clear) struct host host = host_new();
+
+	process_add_mapping(host.process,
+			    &(struct mapping){ .start = BASE, .end = BASE + MIB, .path = "" });
+	visit(&host, host.first, BASE, 65536);
+	assert_int_equal(visit(&host, host.second, BASE, 1000), 65536 + 1000);
+	native_space_trim(host.second);
+	native_space_trim(host.first);
+	assert_int_equal(native_files_totals(host.files)->sites, 1000);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_process_gets_2048_files),
 		cmocka_unit_test(past_65536_sites_a_process_over_its_share_starts_afresh),
+		cmocka_unit_test(an_idle_process_is_trimmed_to_its_share),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

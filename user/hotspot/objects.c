@@ -4,6 +4,7 @@
 #include "hotspot/flags.h"
 #include "hotspot/names.h"
 #include "hotspot/x86_64_code.h"
+#include "target/memory_cache.h"
 
 #define MAX_BOOT_CLASSES 65536
 #define MAX_CLASS_NAME 1024
@@ -84,7 +85,7 @@ uint32_t objects_field_offset(const struct jvm *jvm, uint64_t klass, const char 
 			 : search_field_array(jvm, pool, &table, name);
 }
 
-uint64_t objects_find_boot_class(const struct jvm *jvm, const char *name)
+static uint64_t search_boot_classes(const struct jvm *jvm, const char *name)
 {
 	const struct layout *layout = &jvm->layout;
 	uint64_t thread_class = jvm_pointer(jvm, 0, layout->thread_class);
@@ -100,6 +101,17 @@ uint64_t objects_find_boot_class(const struct jvm *jvm, const char *name)
 		klass = jvm_pointer(jvm, klass, layout->class_next);
 	}
 	return 0;
+}
+
+/* Thousands of classes and their names lie close together. */
+uint64_t objects_find_boot_class(const struct jvm *jvm, const char *name)
+{
+	struct jvm cached = *jvm;
+
+	cached.memory = memory_cache_new(jvm->memory, 4 * KIB, 256);
+	uint64_t klass = search_boot_classes(&cached, name);
+	memory_free(cached.memory);
+	return klass;
 }
 
 enum {

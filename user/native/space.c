@@ -295,14 +295,13 @@ static uint64_t site_key(uint64_t pc, bool at_return)
 	return pc << 1 | at_return;
 }
 
-static void make_room_for_a_site(struct native_space *space)
+void native_space_trim(struct native_space *space)
 {
-	struct native_totals *totals = native_files_totals(space->files);
+	const struct native_totals *totals = native_files_totals(space->files);
 
 	if (totals->sites >= MAX_SITES &&
 	    space->sites.count >= MAX(MAX_SITES / totals->spaces, MIN_SITES_PER_SPACE))
 		drop_sites(space);
-	totals->sites++;
 }
 
 static struct site *add_site(struct native_space *space, uint64_t pc, bool at_return)
@@ -326,7 +325,8 @@ static struct site *add_site(struct native_space *space, uint64_t pc, bool at_re
 		space->uncached_site = site;
 		return site;
 	}
-	make_room_for_a_site(space);
+	native_space_trim(space);
+	native_files_totals(space->files)->sites++;
 	table_insert(&space->sites, site_key(pc, at_return))->pointer = site;
 	return site;
 }

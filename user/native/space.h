@@ -25,6 +25,9 @@ void native_space_free(struct native_space *space); /* accepts NULL */
 /* Moves on to another generation of frames, and keeps the files. */
 void native_space_use_frames(struct native_space *space, struct frames *frames);
 
+/* Drops its sites if there are too many in all, and it has more than its share. */
+void native_space_trim(struct native_space *space);
+
 /* Starts to load the file of @mapping, if it has not been. Returns whether the load has ended. */
 bool native_space_load(struct native_space *space, const struct mapping *mapping);
 

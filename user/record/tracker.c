@@ -287,6 +287,7 @@ void tracker_sweep(struct tracker *tracker)
 	table_for_each(slot, &tracker->processes) {
 		struct tracked *tracked = slot->pointer;
 
+		native_space_trim(tracked->subject->space);
 		if (tracked->exited && now - tracked->exited > LINGER_NS)
 			vec_push(&gone, tracked);
 		/* Its record may have been lost, or it may have left the cgroup first. */

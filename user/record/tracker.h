@@ -66,7 +66,8 @@ bool tracker_advance_all(struct tracker *tracker);
 bool tracker_describe(struct tracker *tracker, struct tracked *tracked);
 /* After tracker->options.frames has replaced @old: drops the caches, and keeps labels and waits. */
 void tracker_leave_frames(struct tracker *tracker, const struct frames *old);
-/* Forgets the processes that have been gone for a while, and rereads mappings if that is due. */
+/* Once a second: forgets processes that are long gone, trims caches, and rereads mappings if due.
+ */
 void tracker_sweep(struct tracker *tracker);
 
 void tracked_hold(struct tracked *tracked);

@@ -1,13 +1,13 @@
 """Lost samples with the cores busy, and jprof's own memory and CPU."""
 
+import statistics
 import tempfile
 import time
 
 from bench.meters import peak_mib, status_mib
-from bench.table import Table, verdict
+from bench.table import Table, spread, verdict
 from harness import (
     JPROF,
-    WORKLOADS,
     Jdk,
     Process,
     Profiler,
@@ -19,42 +19,49 @@ from harness import (
 SECONDS = 10
 MAX_MIB = 64
 MAX_SECONDS_OVER = 0.3
+NOISE_MIB = 0.1
+ROUNDS = 5
 CASES = [("javac", 99), ("javac", 999), ("javac", 4999), ("tomcat", 4999)]
 
 
-def one_command(jdk: Jdk) -> None:
-    """What `jprof -p PID -d 10 -o x.html` costs its user and its target."""
-    flags = ["-Xms256m", "-Xmx256m", "-XX:+AlwaysPreTouch", "-Xlog:safepoint"]
-    table = Table("Program", "Seconds over", "Peak MiB", "Target gains", "Safepoints", "Targets")
+def one_command(jvm: Process) -> tuple[float, float]:
+    """The seconds that `jprof -p PID -d 10 -o x.html` takes beyond those ten, and its peak MiB."""
     with tempfile.TemporaryDirectory() as folder:
-        # Only a program that allocates and compiles nothing shows what jprof adds to it.
-        for name in ("javac", "Spin"):
-            with (
-                start_workload(name, jdk, flags=flags)
-                if name in WORKLOADS
-                else start_java(jdk, name, flags=flags) as jvm
-            ):
-                time.sleep(3)
-                memory, lines, began = (
-                    status_mib(jvm.pid, "RssAnon"),
-                    len(jvm.lines),
-                    time.monotonic(),
-                )
-                command = [JPROF, "-p", jvm.pid, "-d", SECONDS, "-o", f"{folder}/x.html"]
-                with Process(command) as profiler:
-                    peak = peak_mib(profiler)
-                    over = time.monotonic() - began - SECONDS
-                    assert profiler.wait() == 0, profiler.output
-                gain = status_mib(jvm.pid, "RssAnon") - memory
-                safepoints = sum("Safepoint" in line for line in jvm.lines[lines:])
-            met = over <= MAX_SECONDS_OVER and peak <= MAX_MIB
-            if name in WORKLOADS:
-                table.row(name, f"{over:.2f}", f"{peak:.0f}", "", "", verdict(met))
-            else:
-                met = met and gain < 0.1 and not safepoints
-                table.row(
-                    name, f"{over:.2f}", f"{peak:.0f}", f"{gain:.2f} MiB", safepoints, verdict(met)
-                )
+        began = time.monotonic()
+        with Process([JPROF, "-p", jvm.pid, "-d", SECONDS, "-o", f"{folder}/x.html"]) as profiler:
+            peak = peak_mib(profiler)
+            over = time.monotonic() - began - SECONDS
+            assert profiler.wait() == 0, profiler.output
+    return over, peak
+
+
+def cost_to_the_user(jdk: Jdk) -> None:
+    with start_workload("javac", jdk, warmup=10) as jvm:
+        overs, peaks = zip(*(one_command(jvm) for _ in range(ROUNDS)), strict=True)
+    met = statistics.median(overs) <= MAX_SECONDS_OVER and max(peaks) <= MAX_MIB
+    table = Table("Program", f"{'Milliseconds over':24}", "Peak MiB", "Targets")
+    table.row("javac", spread([1000 * over for over in overs]), f"{max(peaks):.0f}", verdict(met))
+
+
+def cost_to_the_target(jdk: Jdk) -> None:
+    """A program that allocates and compiles nothing, beside a twin that is not profiled."""
+    flags = ["-Xms256m", "-Xmx256m", "-XX:+AlwaysPreTouch", "-Xlog:safepoint"]
+    with start_java(jdk, "Spin", flags=flags) as jvm, start_java(jdk, "Spin", flags=flags) as twin:
+        time.sleep(3)
+        before = [(status_mib(each.pid, "RssAnon"), len(each.lines)) for each in (jvm, twin)]
+        one_command(jvm)
+        gains = [
+            (
+                status_mib(each.pid, "RssAnon") - memory,
+                sum("Safepoint" in line for line in each.lines[lines:]),
+            )
+            for each, (memory, lines) in zip((jvm, twin), before, strict=True)
+        ]
+    table = Table("Program        ", "MiB gained", "Safepoints")
+    for name, (memory, safepoints) in zip(("profiled", "its twin"), gains, strict=True):
+        table.row(name, f"{memory:.2f}", safepoints)
+    met = gains[0][0] - gains[1][0] < NOISE_MIB and gains[0][1] <= gains[1][1]
+    print(f"\nNothing added: {verdict(met)}")
 
 
 def run() -> None:
@@ -75,4 +82,6 @@ def run() -> None:
         met = stats["lost"] == 0 and peak <= MAX_MIB
         table.row(*cells, f"{stats['cpu_seconds']:.2f} s", f"{peak:.0f}", verdict(met))
     print(f"\nWriting a flame graph. Targets: {MAX_SECONDS_OVER} s over, and nothing added.\n")
-    one_command(jdk)
+    cost_to_the_user(jdk)
+    print()
+    cost_to_the_target(jdk)

@@ -82,6 +82,52 @@ __noinline int send_chunk(__u64 time, __u32 pid, __u32 tid, __u64 address, __u64
 	return true;
 }
 
+struct chunk_search {
+	__u64 field; /* that refers to the next chunk */
+	__u64 time;
+	__u32 pid, tid;
+	__u64 sent;
+};
+
+enum chunk_step {
+	CHUNKS_FAILED,
+	CHUNKS_ENDED,
+	CHUNKS_GO_ON,
+};
+
+/* Global, or the verifier would go through its branches for each chunk, and slow our start. */
+__noinline int send_next_chunk(const struct jvm_probe *jvm, struct chunk_search *search)
+{
+	/* The return address and frame pointer of the first frame lie under its SP. */
+	const __u64 link_words = 2;
+
+	if (!jvm || !search)
+		return CHUNKS_FAILED;
+	const struct jvm_chunk_probe *probe = &jvm->chunks;
+	__u64 chunk = read_reference(&jvm->references, search->field);
+
+	if (!chunk)
+		return CHUNKS_ENDED;
+	if (chunk == UNSURE || has_moved(chunk))
+		return CHUNKS_FAILED;
+	__u64 sp = user_value(chunk + probe->chunk_sp, sizeof(__u32));
+	__u64 bottom = user_value(chunk + probe->chunk_bottom, sizeof(__u32));
+	if (probe->chunk_arguments)
+		bottom -= user_value(chunk + probe->chunk_arguments, sizeof(__u32));
+	if (sp < link_words)
+		return CHUNKS_FAILED;
+	if (sp < bottom) {
+		__u64 first = sp - link_words;
+
+		if (!send_chunk(search->time, search->pid, search->tid,
+				chunk + probe->chunk_stack + 8 * first, 8 * (bottom - first)))
+			return CHUNKS_FAILED;
+		search->sent++;
+	}
+	search->field = chunk + probe->chunk_parent;
+	return CHUNKS_GO_ON;
+}
+
 /*
  * Sends the frames that a virtual thread has frozen in the heap, innermost chunk first. Returns
  * the number of chunks, or -1 if that is not all of them. Global, so that it is verified only once.
@@ -89,40 +135,20 @@ __noinline int send_chunk(__u64 time, __u32 pid, __u32 tid, __u64 address, __u64
 __noinline int send_chunks(const struct jvm_probe *jvm, __u64 entry, __u64 time, __u32 pid,
 			   __u32 tid)
 {
-	/* The return address and frame pointer of the first frame lie under its SP. */
-	const __u64 link_words = 2;
-	int sent = 0;
-
 	if (!jvm || !jvm->chunks.entry_continuation)
 		return -1;
-	const struct jvm_chunk_probe *probe = &jvm->chunks;
-	__u64 continuation = user_value(entry + probe->entry_continuation, sizeof(__u64));
+	__u64 continuation = user_value(entry + jvm->chunks.entry_continuation, sizeof(__u64));
 	if (!continuation || has_moved(continuation))
 		return -1;
-	__u64 field = continuation + probe->continuation_tail;
+	struct chunk_search search = { continuation + jvm->chunks.continuation_tail, time, pid, tid,
+				       0 };
+
 #pragma clang loop unroll(disable)
 	for (int i = 0; i < RECORD_MAX_CHUNKS; i++) {
-		__u64 chunk = read_reference(&jvm->references, field);
+		int step = send_next_chunk(jvm, &search);
 
-		if (!chunk)
-			return sent;
-		if (chunk == UNSURE || has_moved(chunk))
-			return -1;
-		__u64 sp = user_value(chunk + probe->chunk_sp, sizeof(__u32));
-		__u64 bottom = user_value(chunk + probe->chunk_bottom, sizeof(__u32));
-		if (probe->chunk_arguments)
-			bottom -= user_value(chunk + probe->chunk_arguments, sizeof(__u32));
-		if (sp < link_words)
-			return -1;
-		if (sp < bottom) {
-			__u64 first = sp - link_words;
-
-			if (!send_chunk(time, pid, tid, chunk + probe->chunk_stack + 8 * first,
-					8 * (bottom - first)))
-				return -1;
-			sent++;
-		}
-		field = chunk + probe->chunk_parent;
+		if (step != CHUNKS_GO_ON)
+			return step == CHUNKS_ENDED ? (int)search.sent : -1;
 	}
 	return -1;
 }

@@ -66,7 +66,8 @@ static __always_inline bool has_moved(__u64 object)
 	return (user_value(object, sizeof(__u64)) & 3) == 3;
 }
 
-/* Returns whether it was sent. Global, so that it is verified only once. */
+/* Returns whether it was sent whole; a part is of no use. Global, so that it is verified only once.
+ */
 __noinline int send_chunk(__u64 time, __u32 pid, __u32 tid, __u64 address, __u64 length)
 {
 	void *ring = own_ring();
@@ -77,9 +78,9 @@ __noinline int send_chunk(__u64 time, __u32 pid, __u32 tid, __u64 address, __u64
 	if (!record)
 		return false;
 	fill_header(&record->header, RECORD_CHUNK, time, pid, tid);
-	copy_memory(&record->memory, capacity, address, length);
+	bool whole = copy_whole(&record->memory, capacity, address, length);
 	bpf_ringbuf_submit(record, BPF_RB_NO_WAKEUP);
-	return true;
+	return whole;
 }
 
 struct chunk_search {

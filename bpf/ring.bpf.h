@@ -112,21 +112,26 @@ __noinline int copy_group(struct group_bytes *group, struct group_holes *holes, 
 }
 
 /* Copies user memory to the bytes after @memory, which reserve() gave @capacity. */
-static __always_inline void copy_memory(struct record_memory *memory, __u64 capacity, __u64 address,
-					__u64 length)
+static __always_inline bool copy_whole(struct record_memory *memory, __u64 capacity, __u64 address,
+				       __u64 length)
 {
-	__u8 *bytes = (__u8 *)(memory + 1);
-
 	opaque(length);
 	if (length > capacity)
 		length = capacity;
 	memory->address = address;
 	memory->length = length;
-	memory->has_holes = bpf_probe_read_user(bytes, length, (void *)address);
-	if (!memory->has_holes)
-		return;
+	memory->has_holes = bpf_probe_read_user(memory + 1, length, (void *)address);
+	return !memory->has_holes;
+}
 
-	/* One absent page fails the whole read: save the others. */
+/* The same, but if an absent page fails that read, it saves the others. */
+static __always_inline void copy_memory(struct record_memory *memory, __u64 capacity, __u64 address,
+					__u64 length)
+{
+	__u8 *bytes = (__u8 *)(memory + 1);
+
+	if (copy_whole(memory, capacity, address, length))
+		return;
 	memory->holes[0] = bpf_probe_read_user(bytes, RECORD_PAGE_SIZE - address % RECORD_PAGE_SIZE,
 					       (void *)address);
 	opaque(capacity);

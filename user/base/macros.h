@@ -50,3 +50,17 @@ static inline void closep(const int *fd)
 	if (*fd >= 0)
 		close(*fd);
 }
+
+/* Binary search: how many of the first @count values of @index make @is_before true. They lead. */
+#define count_leading(index, count, is_before)                    \
+	({                                                        \
+		size_t low_ = 0, high_ = (count);                 \
+		while (low_ < high_) {                            \
+			size_t index = low_ + (high_ - low_) / 2; \
+			if (is_before)                            \
+				low_ = index + 1;                 \
+			else                                      \
+				high_ = index;                    \
+		}                                                 \
+		low_;                                             \
+	})

@@ -189,17 +189,8 @@ static bool is_still_there(const struct code *code)
 /* The index of the first PC at or after @address. */
 static size_t search(const struct journal_entry *entry, uint64_t address)
 {
-	size_t low = 0, high = entry->code.pc_count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (entry->code.begin + entry->tables.pcs[middle].offset < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return count_leading(i, entry->code.pc_count,
+			     entry->code.begin + entry->tables.pcs[i].offset < address);
 }
 
 static int points_around(const struct code *code, uint64_t address, uint64_t *before,

@@ -56,17 +56,7 @@ static void entry_free(struct live *live, struct live_code *entry)
 /* The first entry that ends after @address. */
 static size_t search(const struct live *live, uint64_t address)
 {
-	size_t low = 0, high = live->codes.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (live->codes.items[middle]->code.end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return count_leading(i, live->codes.count, live->codes.items[i]->code.end <= address);
 }
 
 static void forget_all(struct live *live)

@@ -3,18 +3,8 @@
 #define BLOCK_SIZE 128
 
 /* The index of the first of @count @items that ends after @address. */
-#define first_ending_after(items, count, address)            \
-	({                                                   \
-		size_t low = 0, high = (count);              \
-		while (low < high) {                         \
-			size_t middle = (low + high) / 2;    \
-			if ((items)[middle].end > (address)) \
-				high = middle;               \
-			else                                 \
-				low = middle + 1;            \
-		}                                            \
-		low;                                         \
-	})
+#define first_ending_after(items, count, address) \
+	count_leading(i, count, (items)[i].end <= (address))
 
 static size_t block_after(const struct range_map *map, uint64_t address)
 {

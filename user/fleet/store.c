@@ -195,16 +195,9 @@ uint64_t store_close(struct store *store)
 /* Call with the lock. */
 static const struct window *find(const struct store *store, uint64_t number)
 {
-	size_t low = 0, high = store->windows.count;
+	size_t low = count_leading(i, store->windows.count,
+				   store->windows.items[i].file.number < number);
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (store->windows.items[middle].file.number < number)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	return low < store->windows.count ? &store->windows.items[low] : NULL;
 }
 

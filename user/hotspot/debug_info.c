@@ -113,17 +113,7 @@ uint64_t debug_info_address(const struct debug_info *info, size_t record)
 
 size_t debug_info_search(const struct debug_info *info, uint64_t address)
 {
-	size_t low = 0, high = info->record_count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (debug_info_address(info, middle) < address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return count_leading(i, info->record_count, debug_info_address(info, i) < address);
 }
 
 size_t debug_info_scopes(const struct jvm *jvm, const struct debug_info *info, size_t record,

@@ -126,16 +126,9 @@ bool kallsyms_empty(const struct kallsyms *symbols)
 
 const char *kallsyms_find(const struct kallsyms *symbols, uint64_t address, uint64_t *start)
 {
-	size_t low = 0, high = address < KERNEL_BASE ? 0 : symbols->sorted.count;
+	size_t low = count_leading(i, address < KERNEL_BASE ? 0 : symbols->sorted.count,
+				   symbols->sorted.items[i].start <= address - KERNEL_BASE);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (symbols->sorted.items[middle].start <= address - KERNEL_BASE)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	if (!low || symbols->sorted.items[low - 1].name == NO_NAME)
 		return NULL;
 	*start = KERNEL_BASE + symbols->sorted.items[low - 1].start;

@@ -206,16 +206,8 @@ bool symbols_find(const struct symbols *symbols, uint64_t address, struct functi
 {
 	const struct symbol *functions = symbols->functions.items;
 	uint64_t offset = address - symbols->base;
-	size_t low = 0, high = symbols->functions.count;
+	size_t low = count_leading(i, symbols->functions.count, functions[i].start <= offset);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (functions[middle].start <= offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
 	for (size_t i = low; i-- && low - i <= MAX_NESTED;) {
 		if (offset - functions[i].start >= functions[i].size)
 			continue;

@@ -40,17 +40,7 @@ void mapping_list_clear(struct mapping_list *list)
 
 static size_t first_ending_after(const struct mapping_list *list, uint64_t address)
 {
-	size_t low = 0, high = list->all.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (list->all.items[middle].end <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return count_leading(i, list->all.count, list->all.items[i].end <= address);
 }
 
 const struct mapping *mapping_list_find(const struct mapping_list *list, uint64_t address)

@@ -8,15 +8,6 @@
 
 #include "base/text.h"
 
-#define PF_KTHREAD 0x00200000
-/* Fields of /proc/PID/stat, numbered as in proc(5). */
-enum {
-	STAT_STATE = 3,
-	STAT_FLAGS = 9,
-	STAT_START = 22,
-	STAT_VSIZE = 23
-};
-
 int proc_open(pid_t pid, const char *name, int flags)
 {
 	char path[128];
@@ -28,12 +19,12 @@ int proc_open(pid_t pid, const char *name, int flags)
 	return fd < 0 ? -errno : fd;
 }
 
-/* Fills in what /proc/PID/stat has of @out. */
-static int read_stat(pid_t pid, struct process_status *out, bool *has_memory)
+int process_read_stat(pid_t pid, struct process_stat *out)
 {
 	cleanup(closep) int fd = proc_open(pid, "stat", O_RDONLY);
-	char text[1024];
+	char text[2 * KIB];
 
+	*out = (struct process_stat){ 0 };
 	if (fd < 0)
 		return fd == -ENOENT ? -ESRCH : fd;
 
@@ -43,18 +34,14 @@ static int read_stat(pid_t pid, struct process_status *out, bool *has_memory)
 
 	/* The name may hold brackets and spaces itself. */
 	char *name = strchr(text, '('), *next = strrchr(text, ')');
-	uint64_t fields[STAT_VSIZE + 1] = { 0 };
 
 	if (!name || !next || strlen(next) < 4)
 		return -ESRCH;
 	snprintf(out->name, sizeof(out->name), "%.*s", (int)(next - name - 1), name + 1);
-	out->state = next[2];
+	out->fields[STAT_STATE] = (unsigned char)next[2];
 	next += 3;
-	for (int field = STAT_STATE + 1; field <= STAT_VSIZE; field++)
-		fields[field] = strtoull(next, &next, 10);
-	out->kernel_thread = fields[STAT_FLAGS] & PF_KTHREAD;
-	out->start_ticks = fields[STAT_START];
-	*has_memory = fields[STAT_VSIZE];
+	for (int field = STAT_STATE + 1; field < STAT_FIELDS; field++)
+		out->fields[field] = strtoull(next, &next, 10);
 	return 0;
 }
 
@@ -89,11 +76,15 @@ int process_read_status(pid_t pid, struct process_status *out)
 	struct process_status status = { .uid = -1, .gid = -1 };
 	cleanup(freep) char *line = NULL;
 	size_t capacity = 0;
-	bool has_memory;
-	int rc = read_stat(pid, &status, &has_memory);
+	struct process_stat stat;
+	int rc = process_read_stat(pid, &stat);
 
 	if (rc < 0)
 		return rc;
+	memcpy(status.name, stat.name, sizeof(status.name));
+	status.state = (char)stat.fields[STAT_STATE];
+	status.kernel_thread = stat.fields[STAT_FLAGS] & STAT_KERNEL_THREAD;
+	status.start_ticks = stat.fields[STAT_START];
 
 	int fd = proc_open(pid, "status", O_RDONLY);
 	FILE *file = fd < 0 ? NULL : fdopen(fd, "r");
@@ -113,10 +104,9 @@ int process_read_status(pid_t pid, struct process_status *out)
 
 static bool is_live(pid_t thread)
 {
-	struct process_status status;
-	bool has_memory = false;
+	struct process_stat stat;
 
-	return read_stat(thread, &status, &has_memory) == 0 && has_memory;
+	return process_read_stat(thread, &stat) == 0 && stat.fields[STAT_VIRTUAL_SIZE];
 }
 
 pid_t process_live_thread(pid_t pid)

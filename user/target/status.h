@@ -8,6 +8,27 @@
 /* The inode of /proc/PID/ns/pid on the host: the kernel's PROC_PID_INIT_INO. */
 #define INITIAL_PID_NAMESPACE 0xeffffffcU
 
+/* Fields of /proc/PID/stat, numbered as in proc(5). */
+enum {
+	STAT_STATE = 3,
+	STAT_FLAGS = 9,
+	STAT_START = 22,
+	STAT_VIRTUAL_SIZE = 23,
+	STAT_ARGUMENTS = 48, /* start, then end */
+	STAT_ENVIRONMENT = 50,
+	STAT_FIELDS = 52,
+};
+
+#define STAT_KERNEL_THREAD 0x00200000 /* among the flags: PF_KTHREAD */
+
+struct process_stat {
+	char name[64];
+	uint64_t fields[STAT_FIELDS];
+};
+
+/* Returns 0, or -errno and all zeroes. */
+int process_read_stat(pid_t pid, struct process_stat *out);
+
 struct process_status {
 	char name[64];
 	char state; /* 'R', 'S', 'D', 'T', 't', 'Z'... */

@@ -5,12 +5,24 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
-#include <sys/param.h> /* MIN, MAX, roundup */
+#include <sys/param.h> /* howmany, roundup */
 #include <unistd.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define KIB 1024UL
 #define MIB (1024 * KIB)
+
+/* libc's evaluate an argument twice, and a second read of a target may give another value. */
+#undef MIN
+#undef MAX
+#define MIN(a, b) PICK(a, <, b, __COUNTER__)
+#define MAX(a, b) PICK(a, >, b, __COUNTER__)
+#define PICK(a, op, b, id) PICK_AS(a, op, b, id)
+#define PICK_AS(a, op, b, id)                                                  \
+	({                                                                     \
+		__typeof__(1 ? (a) : (b)) first_##id = (a), second_##id = (b); \
+		first_##id op second_##id ? first_##id : second_##id;          \
+	})
 
 #define must_check __attribute__((warn_unused_result))
 #define printf_like(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))

@@ -122,6 +122,13 @@ def test_a_debug_file_of_another_build_is_named_and_not_used(tmp_path, flag):
     assert f"{debug_file} does not match" in messages
 
 
+def test_a_symbol_table_with_no_functions_does_not_hide_the_debug_file(tmp_path):
+    library = split(chain(), tmp_path, tmp_path / "libchain.debuginfo", link=True)
+    run_tool("objcopy", "--add-symbol", "variable=.data:0,global,object", library)
+    assert ".symtab" in run_tool("readelf", "-S", library)
+    assert_mostly(sample_library(library)[0], NAMED)
+
+
 def test_no_process_chooses_the_debug_file_of_another(tmp_path):
     libraries = [tmp_path / name / "libchain.so" for name in ("forger", "victim")]
     debug_files = [library.with_suffix(".debuginfo") for library in libraries]

@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "hotspot/exact_inlining.h"
 #include "target/process.h"
 #include "target/status.h"
 
@@ -119,6 +120,7 @@ static void never_reads_a_later_image(unused_state)
 	cleanup(process_freep) struct process *late = process_forked(self, pid);
 
 	assert_true(sees_marker(early));
+	assert_true(process_runs_this_image(early));
 	kill(pid, SIGCONT);
 	while (!process_read_status(pid, &status) &&
 	       (strcmp(status.name, "sleep") || status.state != 'S'))
@@ -131,6 +133,8 @@ static void never_reads_a_later_image(unused_state)
 	assert_true(memory_read(process_memory(next), new_code, &byte, 1));
 	assert_false(memory_read(process_memory(early), new_code, &byte, 1));
 	assert_false(memory_read(process_memory(late), new_code, &byte, 1));
+	assert_int_equal(exact_inlining_enable(early, &(struct layout){ 0 }, &(struct error){ 0 }),
+			 -ESRCH);
 	process_refresh_mappings(early);
 	assert_non_null(process_find_mapping(early, (uintptr_t)idle));
 	end_child(pid);

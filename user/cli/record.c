@@ -114,7 +114,7 @@ static int start(struct run *run, struct error *err)
 	int rc = interrupts_new(run->launch.pid, &run->interrupts, err);
 
 	if (rc == 0)
-		rc = recorder_new(options, &run->recorder, err);
+		rc = recorder_check(options, err) ?: recorder_new(options, &run->recorder, err);
 	if (rc == 0)
 		recorder_start(run->recorder);
 	run->sampling_start = monotonic_ns();

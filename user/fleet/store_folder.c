@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/sudo.h"
+#include "base/trusted_path.h"
 #include "fleet/store_layout.h"
 
 #define PARTIAL_FILE ".partial"
@@ -96,29 +97,15 @@ static int prepare(int folder, struct error *err)
 	return rc < 0 ? error_set(err, rc, "cannot write to it: %m") : 0;
 }
 
-/* As mkdir -p. The caller's open() reports what went wrong with a parent. */
-static int make_folders(const char *path)
-{
-	cleanup(freep) char *parent = xstrdup(path);
-
-	for (char *slash = parent; *slash && (slash = strchr(slash + 1, '/'));) {
-		*slash = '\0';
-		mkdir(parent, 0755);
-		*slash = '/';
-	}
-	return mkdir(path, 0700) < 0 && errno != EEXIST ? -errno : 0;
-}
-
 int store_folder_claim(const char *path, struct error *err)
 {
-	int rc = make_folders(path);
-	if (rc < 0)
-		return error_set(err, rc, "cannot create it: %m");
+	cleanup(closep) int folder = trusted_path_make_folder(path);
 
-	cleanup(closep) int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (folder == -FOREIGN_LINK)
+		return error_set(err, -EACCES, FOREIGN_LINK_FIX);
 	if (folder < 0)
-		return error_set(err, -errno, "cannot open it: %m");
-	rc = check_owner(folder, err);
+		return error_set(err, folder, "cannot create it: %m");
+	int rc = check_owner(folder, err);
 	if (rc < 0)
 		return rc;
 	if (flock(folder, LOCK_EX | LOCK_NB) < 0)

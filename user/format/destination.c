@@ -3,15 +3,14 @@
 #include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
-#include <linux/magic.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/random.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 
 #include "base/alloc.h"
 #include "base/sudo.h"
+#include "base/trusted_path.h"
 
 struct destination {
 	int inherited; /* stdout or stderr, if that is what the path names; otherwise -1 */
@@ -48,11 +47,11 @@ static int fail(const char *path, int code, struct error *err)
 		fix = "create its folder, or choose another path";
 	else if (code == -ENOSPC || code == -EDQUOT)
 		fix = "free some space, or choose another path";
-	else if (code == -EACCES && geteuid() == 0)
-		fix = "as root, jprof follows no link of another user's, so give the real path";
+	else if (code == -FOREIGN_LINK)
+		fix = FOREIGN_LINK_FIX;
 	else if (code == -EPIPE)
 		fix = "its reader has gone";
-	return error_set(err, code, "cannot write %s: %m; %s",
+	return error_set(err, code == -FOREIGN_LINK ? -EACCES : code, "cannot write %s: %m; %s",
 			 strcmp(path, "-") == 0 ? "to standard output" : path, fix);
 }
 
@@ -85,61 +84,6 @@ static int inspect(struct destination *to, const char *path)
 	return to->inherited >= 0 || faccessat(AT_FDCWD, path, W_OK, AT_EACCESS) == 0 ? 0 : -errno;
 }
 
-/* Somebody else's link could aim a write by root at any file, and then own the result. */
-static bool is_trusted_link(const struct stat *link)
-{
-	return geteuid() != 0 || is_our_user(link->st_uid);
-}
-
-/* Where @link, an O_PATH descriptor, leads: the length of that path, or -errno. */
-static ssize_t read_trusted_link(int link, const struct stat *status, char out[PATH_MAX])
-{
-	if (!is_trusted_link(status))
-		return -EACCES;
-	ssize_t length = readlinkat(link, "", out, PATH_MAX - 1);
-
-	if (length < 0)
-		return -errno;
-	out[length] = '\0';
-	return length;
-}
-
-/* As openat() with O_PATH, a name at a time, so that each link is checked. Or -errno. */
-static int open_by_trusted_links(int from, const char *path)
-{
-	cleanup(freep) char *rest = xstrdup(path);
-	cleanup(closep) int at = openat(from, *path == '/' ? "/" : ".", O_PATH | O_CLOEXEC);
-	char *next = rest, target[PATH_MAX];
-
-	for (int links = 0; at >= 0 && next;) {
-		const char *name = strsep(&next, "/");
-		cleanup(closep) int folder = take_fd(at);
-		struct statfs file_system;
-		struct stat status;
-
-		/* Those in /proc are the kernel's, and their text need not be a path. */
-		bool in_proc = fstatfs(folder, &file_system) == 0 &&
-			       file_system.f_type == PROC_SUPER_MAGIC;
-
-		at = openat(folder, *name ? name : ".",
-			    O_PATH | O_CLOEXEC | (in_proc ? 0 : O_NOFOLLOW));
-		if (at < 0 || fstat(at, &status) < 0 || !S_ISLNK(status.st_mode))
-			continue;
-		ssize_t rc =
-			++links > MAXSYMLINKS ? -ELOOP : read_trusted_link(at, &status, target);
-
-		if (rc < 0)
-			return (int)rc;
-		char *joined = next ? xasprintf("%s/%s", target, next) : xstrdup(target);
-
-		free(rest);
-		next = rest = joined;
-		close(at);
-		at = openat(folder, *target == '/' ? "/" : ".", O_PATH | O_CLOEXEC);
-	}
-	return at < 0 ? -errno : take_fd(at);
-}
-
 /* Finds the folder and name that @path ends at, even through a link to a file yet to be made. */
 static int locate(struct destination *to, const char *path)
 {
@@ -153,7 +97,7 @@ static int locate(struct destination *to, const char *path)
 
 		if (slash && !slash[1])
 			return -EISDIR;
-		to->folder = open_by_trusted_links(links ? previous : AT_FDCWD, dirname(copy));
+		to->folder = trusted_path_open(links ? previous : AT_FDCWD, dirname(copy));
 		if (to->folder < 0)
 			return take_fd(to->folder);
 		free(to->name);
@@ -165,7 +109,7 @@ static int locate(struct destination *to, const char *path)
 			return errno == ENOENT ? 0 : -errno;
 		if (!S_ISLNK(link.st_mode))
 			return 0;
-		ssize_t length = read_trusted_link(fd, &link, target);
+		ssize_t length = trusted_link_read(fd, &link, target);
 
 		if (length < 0)
 			return (int)length;
@@ -210,7 +154,7 @@ static int create_temporary(struct destination *to, const char *path)
 /* Returns 0 if trusted links lead from @path to the file that has @status. */
 static int check_links(const char *path, const struct stat *status)
 {
-	cleanup(closep) int fd = open_by_trusted_links(AT_FDCWD, path);
+	cleanup(closep) int fd = trusted_path_open(AT_FDCWD, path);
 	struct stat found;
 
 	if (fd < 0)
@@ -350,14 +294,14 @@ int destination_write_private(const char *path,
 
 int destination_make_folder(const char *path, struct error *err)
 {
-	if (mkdir(path, S_IRWXU) < 0)
-		return errno == EEXIST
-			       ? 0
-			       : error_set(err, -errno,
-					   "cannot create the folder %s: %m; choose another", path);
+	bool is_new = access(path, F_OK) < 0;
+	cleanup(closep) int fd = trusted_path_make_folder(path);
 
-	cleanup(closep) int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-
-	set_owner(&(struct destination){ .fd = fd });
+	if (fd == -FOREIGN_LINK)
+		return fail(path, fd, err);
+	if (fd < 0)
+		return error_set(err, fd, "cannot create the folder %s: %m; choose another", path);
+	if (is_new)
+		set_owner(&(struct destination){ .fd = fd });
 	return 0;
 }

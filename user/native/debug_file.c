@@ -2,13 +2,18 @@
 
 #include <lzma.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <zlib.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 #include "base/alloc.h"
 #include "base/reader.h"
+#include "base/table.h"
 
 #define DEBUG_FOLDER "/usr/lib/debug"
 #define MAX_CHECKSUMMED (1024 * MIB)
+#define REMEMBERED_CHECKS 64
 #define MAX_EMBEDDED (64 * MIB)
 #define MAX_DECODER_MEMORY (128 * MIB)
 
@@ -46,13 +51,32 @@ static bool has_checksum(int fd, uint32_t expected)
 	return false;
 }
 
+/* Every process that uses a library asks again, and the file may be large. */
+static bool has_checksum_cached(int fd, uint32_t expected)
+{
+	static _Atomic uint64_t
+		answers[REMEMBERED_CHECKS]; /* a question's hash; bit 0 answers it */
+	struct stat file = { 0 };
+
+	fstat(fd, &file);
+	const uint64_t question[] = { file.st_dev,	   file.st_ino,		 file.st_size,
+				      file.st_ctim.tv_sec, file.st_ctim.tv_nsec, expected };
+	uint64_t hash = XXH3_64bits_withSeed(question, sizeof(question), table_seed);
+	_Atomic uint64_t *slot = &answers[(hash >> 1) % REMEMBERED_CHECKS];
+	uint64_t answer = *slot;
+
+	if (answer >> 1 != hash >> 1)
+		*slot = answer = (hash & ~1ULL) | has_checksum(fd, expected);
+	return answer & 1;
+}
+
 static bool matches(const struct wanted *wanted, Elf *elf, int fd)
 {
 	struct build_id id = elf_file_build_id(elf);
 
 	if (wanted->build_id->size && id.size)
 		return !strcmp(wanted->build_id->hex, id.hex);
-	return wanted->checksum && has_checksum(fd, *wanted->checksum);
+	return wanted->checksum && has_checksum_cached(fd, *wanted->checksum);
 }
 
 /* Takes @fd. */
@@ -158,7 +182,9 @@ struct debug_files debug_files_find(const struct debug_query *query)
 	struct debug_files files = { 0 };
 	const struct build_id id = elf_file_build_id(query->elf);
 	const struct wanted wanted = { &id, NULL, &files.rejected };
+	/* A symbol table may have been stripped of its functions alone. */
 	bool is_lacking = !elf_file_section(query->elf, ".symtab") ||
+			  elf_file_section(query->elf, ".gnu_debuglink") ||
 			  (query->lines && !has_dwarf(query->elf));
 
 	files.separate = check(&wanted, query->downloaded, "from debuginfod");

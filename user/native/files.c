@@ -328,8 +328,9 @@ static void share_or_load(struct file_use *use, int fd)
 		identity.separate = version_of(debug.separate.fd);
 	if (debug.shared.elf)
 		identity.shared = version_of(debug.shared.fd);
-	pool_change_resource(use->files->pool, &use->job,
-			     debug.separate.elf ? identity.separate.device : use->job.resource);
+	/* A load from two file systems must not take the turn of the one that is sound. */
+	if (!debug.separate.elf || identity.separate.device == identity.own.device)
+		pool_change_resource(use->files->pool, &use->job, use->job.resource);
 	if (share_file(use, &identity))
 		load_file(use, elf, &debug, fd);
 }

@@ -6,8 +6,8 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "base/pairs.h"
+#include "base/text.h"
 #include "profile/host_labels.h"
 #include "target/container.h"
 #include "target/service.h"

@@ -260,13 +260,22 @@ static void prefer_this_thread(void)
 		sched_setscheduler(0, SCHED_OTHER | SCHED_RESET_ON_FORK, &none);
 }
 
-int recorder_new(const struct recorder_options *options, struct recorder **out, struct error *err)
+int recorder_check(const struct recorder_options *options, struct error *err)
 {
 	int rc = kernel_check(options->allow_unsafe_kernel, options->frequency, err);
 
-	if (rc < 0)
-		return rc;
-	rc = sample_saver_start(&options->saver, err);
+	for (size_t i = 0; rc == 0 && i < options->pid_count; i++) {
+		cleanup(process_freep) struct process *process = NULL;
+
+		rc = process_open(options->pids[i], &process, err);
+	}
+	return rc;
+}
+
+int recorder_new(const struct recorder_options *options, struct recorder **out, struct error *err)
+{
+	int rc = sample_saver_start(&options->saver, err);
+
 	if (rc < 0)
 		return rc;
 	raise_descriptor_limit();

@@ -38,9 +38,12 @@ struct recorder_options {
 
 struct recorder;
 
+/* Checks the kernel, the privileges and the targets. Changes nothing. */
+int recorder_check(const struct recorder_options *options, struct error *err);
+
 /*
- * Checks the kernel, the privileges and the targets, loads BPF, calls privileges_drop(), and reads
- * the targets. Takes no sample yet. Every failure has a message that is fit for the user.
+ * After recorder_check(): loads BPF, calls privileges_drop(), and reads the targets. Takes no
+ * sample yet. Every failure of either has a message that is fit for the user.
  */
 int recorder_new(const struct recorder_options *options, struct recorder **out, struct error *err);
 void recorder_free(struct recorder *recorder); /* accepts NULL */

@@ -147,6 +147,24 @@ def test_a_stopped_daemon_makes_up_no_windows(store, idle):
     assert max(read_pprof(path.read_bytes()).duration_ns for path in windows(store)) > 0.9e9
 
 
+def test_another_users_link_leads_to_no_new_folder(tmp_path, idle):
+    need_root()
+    (tmp_path / "real").mkdir()
+    link = tmp_path / "link"
+    link.symlink_to("real")
+    os.lchown(link, 4242, 4242)
+    saving = run_jprof(*idle, "-d", 0.1, "-o", "-", "--save-samples", link / "cases")
+    for done in (run_daemon(link, *idle), run_daemon(link / "new/store", *idle), saving):
+        assert (done.returncode, "give the real path" in done.stderr) == (1, True), done.stderr
+    assert not any((tmp_path / "real").iterdir())
+
+
+def test_a_start_that_cannot_work_leaves_no_store(tmp_path):
+    need_root()
+    assert run_daemon(tmp_path / "store", "-p", 2**31 - 1).returncode == 1
+    assert not any(tmp_path.iterdir())
+
+
 def test_a_folder_that_is_not_ours_is_left_alone(tmp_path, idle):
     need_root()
     for name, message in [("files", "other files"), ("newer", "store 2"), ("theirs", "uid 4242")]:

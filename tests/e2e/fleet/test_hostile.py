@@ -9,7 +9,7 @@ import pytest
 from programs import HERE, burner
 from wire import wait_for
 
-from harness import compile_c, run_jprof, start
+from harness import compile_c, run_jprof, start, wait_until
 from harness.cgroup import in_cgroup
 from harness.daemon import Daemon
 
@@ -68,6 +68,8 @@ def test_a_stack_with_no_end(daemon, cgroup, store):
     with hostile(cgroup, "circle"):
         cut = "[incomplete: walk too long]"
         wait_for(store, lambda each: each.stack[0] == cut, "its own samples")
+        # The new frames of each window alone are more than its share.
+        wait_until(lambda: daemon.metric("jprof_samples_lost_total"), "it to pass its share")
         assert_a_newcomer_is_profiled(daemon, cgroup, store)
     done = run_jprof("report", "--store", store, "--include", "too long", "--top", 1)
     assert done.returncode == 0

@@ -11,11 +11,12 @@ import pytest
 from cli_support import as_nobody, assert_refused, public_folder
 from dump_support import CORE_OPTIONS, DEBUGGED_FRAMES, crash_in_jni, start_sleepers
 
-from harness import JPROF, ROOT, compile_c, default_jdk, run_jprof
+from harness import JPROF, ROOT, compile_c, default_jdk, run_jprof, start, wait_until
 from harness.thread_dump import gcore, jprof_stack, kernel_core, need_kernel_cores, parse_dump
 
 SLEEPERS = ROOT / "tests/native/sleepers.c"
 PT_LOAD, PT_NOTE = 1, 4
+NOTE_HEADER = 20
 
 
 @pytest.fixture(scope="module")
@@ -142,6 +143,28 @@ def test_gcore_of_a_native_process(scratch):
     assert dump.messages == "jprof: 3 threads, 3 complete\n"
     assert "in_timed_receive(sleepers)" in dump.text
     assert "Killed" not in dump.text
+
+
+def test_a_small_core_with_too_many_frames_is_refused(scratch):
+    need_kernel_cores()
+    program = compile_c(ROOT / "tests/e2e/fleet/hostile.c", "-w")
+    with start([program, "circle"], cwd=scratch, **CORE_OPTIONS) as process:
+        wait_until(lambda: process.cpu_seconds() > 0.1, "it to reach its loop")
+        process.signal(signal.SIGABRT)
+        process.wait()
+    core = kernel_core(scratch)
+    assert "[incomplete: walk too long]" in jprof_stack("--core", core).text
+
+    # The first segment holds the notes, and the first note is the thread with the endless stack.
+    (kind, at, _, size), image = segments(core)[0], bytearray(core.read_bytes())
+    assert kind == PT_NOTE
+    thread = image[at : at + NOTE_HEADER + struct.unpack_from("<4xI", image, at)[0]]
+    notes = image[at : at + size] + thread * 2000
+    (table,) = struct.unpack_from("<32xQ", image)
+    struct.pack_into("<Q", image, table + 8, len(image))
+    struct.pack_into("<Q", image, table + 32, len(notes))
+    core.write_bytes(image + notes)
+    assert_refused(run_jprof("stack", "--core", core), 1, "over 2^24 frames")
 
 
 def test_files_that_are_not_our_cores(scratch):

@@ -153,7 +153,7 @@ def test_another_users_link_leads_to_no_new_folder(tmp_path, idle):
     link = tmp_path / "link"
     link.symlink_to("real")
     os.lchown(link, 4242, 4242)
-    saving = run_jprof(*idle, "-d", 0.1, "-o", "-", "--save-samples", link / "cases")
+    saving = run_jprof("-p", os.getpid(), "-d", 0.1, "-o", "-", "--save-samples", link / "cases")
     for done in (run_daemon(link, *idle), run_daemon(link / "new/store", *idle), saving):
         assert (done.returncode, "give the real path" in done.stderr) == (1, True), done.stderr
     assert not any((tmp_path / "real").iterdir())

@@ -1,6 +1,6 @@
 """jprof and its peers as context managers: each samples a JVM for the length of its block.
 
-Each yields a profile, which is filled when the block ends.
+Each yields a `Sampling`, whose stacks are filled when the block ends.
 """
 
 import contextlib
@@ -11,9 +11,12 @@ import signal
 import struct
 import tempfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
+from bench.switch import enable, perf_events, set_rate
 from harness import Folded, Jdk, Process, Profiler, need_program, parse_folded, wait_until
 from harness.compile import cached, run_tool
 
@@ -22,6 +25,12 @@ SYS_PERF_EVENT_OPEN = 298
 PERF_TYPE_SOFTWARE = 1
 PERF_COUNT_SW_CPU_CLOCK = 0
 PERF_ATTR_SIZE = 64
+
+
+@dataclass
+class Sampling:
+    switch: Callable[[bool], None] | None  # on or off
+    stacks: Folded = field(default_factory=Folded)
 
 
 def async_profiler_library() -> Path:
@@ -36,7 +45,7 @@ def async_profiler_library() -> Path:
 
 
 @contextlib.contextmanager
-def async_profiler(jdk: Jdk, pid: int, rate: int, event: str = "") -> Iterator[Folded]:
+def async_profiler(jdk: Jdk, pid: int, rate: int, event: str = "") -> Iterator[Sampling]:
     """`event` replaces the options that ask for CPU samples."""
 
     def tell(options: str) -> None:
@@ -45,18 +54,17 @@ def async_profiler(jdk: Jdk, pid: int, rate: int, event: str = "") -> Iterator[F
         if "return code: 0" not in answer:
             raise RuntimeError(f"async-profiler refused {options}: {answer}")
 
-    stacks = Folded()
+    sampling = Sampling(partial(enable, pid))
     with tempfile.NamedTemporaryFile(suffix=".collapsed") as output:
         tell("start," + (event or f"event=cpu-clock,interval={10**9 // rate}"))
-        yield stacks
+        yield sampling
         tell(f"stop,collapsed,file={output.name}")
-        stacks.update(parse_folded(Path(output.name).read_text()))
+        sampling.stacks.update(parse_folded(Path(output.name).read_text()))
 
 
 def _has_perf_events(process: Process) -> bool:
     with contextlib.suppress(FileNotFoundError):
-        links = [str(path.readlink()) for path in Path(f"/proc/{process.pid}/fd").iterdir()]
-        return "anon_inode:[perf_event]" in links
+        return bool(list(perf_events(process.pid)))
     return False
 
 
@@ -69,15 +77,15 @@ def running_jprof(pid: int, rate: int, *flags: object) -> Iterator[Profiler]:
 
 
 @contextlib.contextmanager
-def jprof(pid: int, rate: int, *flags: object) -> Iterator[Folded]:
-    stacks = Folded()
+def jprof(pid: int, rate: int, *flags: object) -> Iterator[Sampling]:
     with running_jprof(pid, rate, *flags) as profiler:
-        yield stacks
-        stacks.update(profiler.stop().stacks)
+        sampling = Sampling(partial(set_rate, profiler.pid, rate))
+        yield sampling
+        sampling.stacks.update(profiler.stop().stacks)
 
 
 @contextlib.contextmanager
-def perf(jdk: Jdk, pid: int, rate: int) -> Iterator[Folded]:
+def perf(jdk: Jdk, pid: int, rate: int) -> Iterator[Sampling]:
     """By frame pointers and a perf map. The JVM needs -XX:+PreserveFramePointer."""
     stacks = Folded()
     with tempfile.TemporaryDirectory() as folder:
@@ -85,7 +93,7 @@ def perf(jdk: Jdk, pid: int, rate: int) -> Iterator[Folded]:
         options = ["-e", "cpu-clock", "-F", rate, "-g", "-N", "--no-bpf-event", "-o", data]
         with Process([need_program("perf"), "record", *options, "-p", pid]) as recorder:
             wait_until(lambda: _has_perf_events(recorder), "perf to start")
-            yield stacks
+            yield Sampling(partial(enable, recorder.pid), stacks)
             recorder.signal(signal.SIGINT)
             recorder.wait()
         run_tool(jdk.tool("jcmd"), pid, "Compiler.perfmap")
@@ -96,7 +104,7 @@ def perf(jdk: Jdk, pid: int, rate: int) -> Iterator[Folded]:
 
 
 @contextlib.contextmanager
-def jfr(jdk: Jdk, pid: int) -> Iterator[Folded]:
+def jfr(jdk: Jdk, pid: int) -> Iterator[Sampling]:
     """Only its method sampler, at its shortest period, with its default depth of 64."""
     stacks = Folded()
     event = "+jdk.ExecutionSample#"
@@ -104,14 +112,14 @@ def jfr(jdk: Jdk, pid: int) -> Iterator[Folded]:
         file = Path(folder, "run.jfr")
         settings = ["settings=none", f"{event}enabled=true", f"{event}period=1ms"]
         run_tool(jdk.tool("jcmd"), pid, "JFR.start", "name=bench", *settings)
-        yield stacks
+        yield Sampling(None, stacks)
         run_tool(jdk.tool("jcmd"), pid, "JFR.stop", "name=bench", f"filename={file}")
         summary = run_tool(jdk.tool("jfr"), "summary", file)
     stacks[("jdk.ExecutionSample",)] = int(re.findall(r"jdk\.ExecutionSample +(\d+)", summary)[0])
 
 
 @contextlib.contextmanager
-def bare_timer(rate: int, tid: int = -1) -> Iterator[Folded]:
+def bare_timer(rate: int, tid: int = -1) -> Iterator[Sampling]:
     """The interrupt that every sampler pays for, recording nothing: on a thread or each CPU."""
     fields = (PERF_TYPE_SOFTWARE, PERF_ATTR_SIZE, PERF_COUNT_SW_CPU_CLOCK, 10**9 // rate)
     attributes = ctypes.create_string_buffer(struct.pack("IIQQ", *fields), PERF_ATTR_SIZE)
@@ -124,4 +132,4 @@ def bare_timer(rate: int, tid: int = -1) -> Iterator[Folded]:
             if event < 0:
                 raise OSError(ctypes.get_errno(), "perf_event_open failed")
             stack.callback(os.close, event)
-        yield Folded()
+        yield Sampling(partial(enable, os.getpid()))

@@ -30,11 +30,11 @@ def run() -> None:
             steady = 100 * (later + inside / SECONDS)
             if jdk == default_jdk():
                 options = f"event=wall,interval={10**9 // RATE}"
-                with samplers.async_profiler(jdk, jvm.pid, RATE, options) as stacks:
+                with samplers.async_profiler(jdk, jvm.pid, RATE, options) as sampling:
                     before = cpu_seconds(jvm.pid)
                     time.sleep(SECONDS)
                     inside = cpu_seconds(jvm.pid) - before
-                rows.append(("async-profiler", inside, 0, stacks))
+                rows.append(("async-profiler", inside, 0, sampling.stacks))
         for name, inside, own, stacks in rows:
             shares = [100 * seconds / SECONDS for seconds in (inside, own, inside + own)]
             due = 100 * stacks.matching("parkedThroughout").total() / (THREADS * RATE * SECONDS)

@@ -84,10 +84,10 @@ def measure(jdk: Jdk, depth: int) -> Figures:
             for name, sampler in peers.items():
                 if left >= SLOW_PEERS.get(name, ROUNDS):
                     continue
-                with sampler() as stacks:
+                with sampler() as sampling:
                     wait_until(lambda: window(jvm, 100), f"{name} to start")
                     figures[name].append(wait_until(lambda: window(jvm, WINDOW_MS), name))
-                require_samples(name, stacks, depth)
+                require_samples(name, sampling.stacks, depth)
     return figures
 
 

@@ -21,6 +21,8 @@ MAX_MIB = 64
 MAX_SECONDS_OVER = 0.3
 NOISE_MIB = 0.1
 ROUNDS = 5
+# A JVM's own heap in C grows for about this long after it starts.
+SETTLE_SECONDS = 25
 CASES = [("javac", 99), ("javac", 999), ("javac", 4999), ("tomcat", 4999)]
 
 
@@ -47,7 +49,7 @@ def cost_to_the_target(jdk: Jdk) -> None:
     """A program that allocates and compiles nothing, beside a twin that is not profiled."""
     flags = ["-Xms256m", "-Xmx256m", "-XX:+AlwaysPreTouch", "-Xlog:safepoint"]
     with start_java(jdk, "Spin", flags=flags) as jvm, start_java(jdk, "Spin", flags=flags) as twin:
-        time.sleep(3)
+        time.sleep(SETTLE_SECONDS)
         before = [(status_mib(each.pid, "RssAnon"), len(each.lines)) for each in (jvm, twin)]
         one_command(jvm)
         gains = [

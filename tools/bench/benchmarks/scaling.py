@@ -4,13 +4,14 @@ import contextlib
 import dataclasses
 import time
 
+from bench.meters import metered, status_mib
 from bench.table import Table, verdict
-from harness import Jdk, default_jdk, profile, start_java
+from harness import Jdk, Profiler, default_jdk, start_java
 from harness.workloads import SOURCES
 
 RATE = 1999
 # The timeline has a bounded number of buckets, each with an entry for each stack seen in it.
-TIMELINE_MIB = 4
+TIMELINE_MIB = 1
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,7 +34,7 @@ STARTS = {
 
 
 def cost(jdk: Jdk, size: Size) -> tuple[float, float]:
-    """CPU seconds and peak MiB."""
+    """CPU milliseconds while it samples, and private MiB at the end: start-up would hide both."""
     arguments = (size.threads, size.depth, size.stacks)
     with contextlib.ExitStack() as stack:
         jvms = [
@@ -44,19 +45,24 @@ def cost(jdk: Jdk, size: Size) -> tuple[float, float]:
         ]
         time.sleep(1)
         pids = ",".join(str(jvm.pid) for jvm in jvms)
-        stats = profile("-p", pids, "-F", RATE, "-d", size.seconds).stats
+        with Profiler("-p", pids, "-F", RATE) as profiler:
+            profiler.expect(r"^jprof: profiling")
+            with metered(profiler) as spent:
+                time.sleep(size.seconds)
+            memory = status_mib(profiler.pid, "RssAnon")
+            stats = profiler.stop().stats
     assert stats["complete"] > 0.9 * RATE * size.seconds, stats
-    return stats["cpu_seconds"], stats["max_rss_bytes"] / 2**20
+    return 1000 * (spent.own_seconds + spent.bpf_seconds), memory
 
 
 def run() -> None:
     jdk = default_jdk()
     print(f"{jdk}, {RATE} Hz. Target: at most ten times the cost; for duration, the same memory.\n")
-    table = Table("Ten times the", "From", f"{'CPU, s':14}", f"{'Peak MiB':14}", "Target")
+    table = Table("Ten times the", "From", f"{'CPU, ms':14}", f"{'Private MiB':14}", "Target")
     for name, size in STARTS.items():
         value = getattr(size, name)
         small, large = cost(jdk, size), cost(jdk, dataclasses.replace(size, **{name: 10 * value}))
         memory_limit = small[1] + TIMELINE_MIB if name == "seconds" else 10 * small[1]
         met = large[0] <= 10 * small[0] and large[1] <= memory_limit
-        cells = f"{small[0]:.2f} to {large[0]:.2f}", f"{small[1]:.0f} to {large[1]:.0f}"
+        cells = f"{small[0]:.0f} to {large[0]:.0f}", f"{small[1]:.1f} to {large[1]:.1f}"
         table.row(name, value, *cells, verdict(met))

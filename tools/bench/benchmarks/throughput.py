@@ -45,7 +45,6 @@ def undisturbed(jvm: Process, sampling: samplers.Sampling) -> float:
 
 def switched_losses(jdk: Jdk, jvm: Process) -> dict[str, list[float]]:
     """Throughput wanders by more than any sampler costs, so each takes many short turns."""
-    losses = defaultdict(list)
     seconds_on: dict[str, float] = defaultdict(float)
     with contextlib.ExitStack() as stack:
         contenders = {
@@ -61,6 +60,7 @@ def switched_losses(jdk: Jdk, jvm: Process) -> dict[str, list[float]]:
             time.sleep(1)
             before = undisturbed(jvm, running[name])
             seconds_on[name] += cpu_seconds(jvm.pid) - began
+        losses: dict[str, list[float]] = {name: [] for name in running}
         shuffler = random.Random(1)
         for _ in range(ROUNDS):
             for name in shuffler.sample(list(running), len(running)):

@@ -2,11 +2,9 @@
 
 #include <bpf/bpf.h>
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <sched.h>
 #include <stdio.h>
 #include <sys/epoll.h>
-#include <sys/vfs.h>
 
 #include "base/clock.h"
 #include "capture/cpus.h"
@@ -15,6 +13,7 @@
 #include "capture/perf_event.h"
 #include "capture/programs.h"
 #include "capture/ring.h"
+#include "target/cgroup.h"
 
 struct capture {
 	enum scope scope;
@@ -107,19 +106,11 @@ static int attach_tracepoints(struct capture *capture, struct error *err)
 
 static int set_cgroup(struct capture *capture, const char *path, struct error *err)
 {
-	cleanup(closep) int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	struct statfs file_system;
+	cleanup(closep) int fd = cgroup_open(path, err);
 	int zero = 0;
 
-	if (fd < 0 || fstatfs(fd, &file_system) < 0)
-		return error_set(
-			err, -errno,
-			"cannot open the cgroup %s: %m; give a folder under /sys/fs/cgroup", path);
-	if (file_system.f_type != CGROUP2_SUPER_MAGIC)
-		return error_set(
-			err, -EINVAL,
-			"%s is not a cgroup v2 folder; `findmnt -t cgroup2` shows where they are",
-			path);
+	if (fd < 0)
+		return fd;
 	int rc = bpf_map_update_elem(bpf_map__fd(capture->bpf->maps.sampled_cgroup), &zero, &fd, 0);
 	return rc < 0 ? error_set(err, rc, "cannot follow the cgroup %s: %m", path) : 0;
 }

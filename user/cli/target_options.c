@@ -1,14 +1,11 @@
 #include "cli/target_options.h"
 
-#include <linux/magic.h>
-#include <sys/stat.h>
-#include <sys/vfs.h>
-
 #include "base/parse.h"
 #include "base/text.h"
 #include "cli/event_options.h"
 #include "cli/target_name.h"
 #include "cli/usage.h"
+#include "target/cgroup.h"
 
 #define MAX_FREQUENCY 1000000
 #define MIN_STACK_LIMIT (4 * KIB)
@@ -172,18 +169,9 @@ static void add_pid(struct target_options *options, pid_t pid)
 
 static int check_cgroup(const char *folder, struct error *err)
 {
-	struct statfs filesystem;
-	struct stat status;
+	cleanup(closep) int fd = cgroup_open(folder, err);
 
-	if (statfs(folder, &filesystem) < 0 || stat(folder, &status) < 0)
-		return error_set(err, -errno, "cgroup %s: %m: give a folder under /sys/fs/cgroup",
-				 folder);
-	if (filesystem.f_type != CGROUP2_SUPER_MAGIC || !S_ISDIR(status.st_mode))
-		return error_set(err, -EINVAL,
-				 "%s is not a cgroup v2 folder: give one under the mount that "
-				 "'findmnt -t cgroup2' shows",
-				 folder);
-	return 0;
+	return fd < 0 ? fd : 0;
 }
 
 static int check_code_map(const char *source, bool has_pids, struct error *err)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "profile/java_primitive.h"
 
 /* Takes a run of digits off the end of @name, if @before comes just before it. */
 static void drop_counter(char *name, const char *before, size_t kept)
@@ -93,9 +94,6 @@ struct frame java_method_frame(struct frames *frames, const char *class_name, co
 
 bool java_class_name(const char *internal, char *out, size_t size)
 {
-	static const char codes[] = "BCDFIJSZ";
-	static const char *const primitives[] = { "byte", "char", "double", "float",
-						  "int",  "long", "short",  "boolean" };
 	size_t dimensions = strspn(internal, "[");
 	const char *element = internal + dimensions;
 
@@ -103,8 +101,8 @@ bool java_class_name(const char *internal, char *out, size_t size)
 		snprintf(out, size, "%s", element);
 	else if (element[0] == 'L' && text_ends_with(element, ";"))
 		snprintf(out, size, "%.*s", (int)strlen(element) - 2, element + 1);
-	else if (strlen(element) == 1 && strchr(codes, element[0]))
-		snprintf(out, size, "%s", primitives[strchr(codes, element[0]) - codes]);
+	else if (strlen(element) == 1 && java_primitive(element[0]))
+		snprintf(out, size, "%s", java_primitive(element[0]));
 	else
 		return false;
 	make_stable(out);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "profile/java_primitive.h"
 #include "profile/view.h"
 
 /* What a line number, a suffix and the terminator can need: a long name never crowds them out. */
@@ -46,16 +47,13 @@ static void append_class(struct name *name, const char *class_name, size_t lengt
 static const char *append_type(struct name *name, const char *descriptor,
 			       const struct view_options *options)
 {
-	static const char codes[] = "BCDFIJSZ";
-	static const char *const primitives[] = { "byte", "char", "double", "float",
-						  "int",  "long", "short",  "boolean" };
 	size_t dimensions = strspn(descriptor, "[");
 	const char *type = descriptor + dimensions;
-	const char *primitive = *type ? strchr(codes, *type) : NULL;
+	const char *primitive = java_primitive(*type);
 	const char *last = *type == 'L' ? strchr(type, ';') : NULL;
 
 	if (primitive)
-		append(name, primitives[primitive - codes]);
+		append(name, primitive);
 	else if (last)
 		append_class(name, type + 1, last - type - 1, options->simple, options->dot);
 	else

@@ -1,8 +1,27 @@
 #include "target/cgroup.h"
 
+#include <fcntl.h>
 #include <fts.h>
+#include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/vfs.h>
+
+int cgroup_open(const char *folder, struct error *err)
+{
+	cleanup(closep) int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	struct statfs file_system;
+
+	if (fd < 0 || fstatfs(fd, &file_system) < 0)
+		return error_set(err, -errno, "cgroup %s: %m: give a folder under /sys/fs/cgroup",
+				 folder);
+	if (file_system.f_type != CGROUP2_SUPER_MAGIC)
+		return error_set(err, -EINVAL,
+				 "%s is not a cgroup v2 folder: give one under the mount that "
+				 "'findmnt -t cgroup2' shows",
+				 folder);
+	return take_fd(fd);
+}
 
 static bool lists(const char *path, pid_t pid)
 {

@@ -1,0 +1,63 @@
+#include "unit.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "record/tracker.h"
+
+/* Ten times what may be spent at once. */
+#define MOST_CPU_NS NS_PER_SECOND
+
+/* Maps code that perf has not announced, and tells whether a report of lost events finds it. */
+static bool finds_new_code(struct tracker *tracker, const struct process *process, char *page)
+{
+	cleanup(closep) int file = open("/proc/self/exe", O_RDONLY);
+
+	assert_ptr_equal(mmap(page, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED, file, 0),
+			 page);
+	tracker_image_event(tracker, &(struct image_event){ .type = IMAGE_EVENTS_LOST });
+	return process_find_mapping(process, (uintptr_t)page);
+}
+
+static void lost_events_cannot_keep_us_rereading_mappings(unused_state)
+{
+	const size_t page = getpagesize();
+	struct tracker tracker = { .options = {
+					   .files = native_files_new(&(struct native_options){ 0 }),
+					   .frames = frames_new() } };
+	char *room = mmap(NULL, 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct process *process;
+	struct error err;
+
+	assert_int_equal(process_open(getpid(), &process, &err), 0);
+	tracker_add(&tracker, process);
+	assert_true(finds_new_code(&tracker, process, room));
+
+	uint64_t end = clock_ns(CLOCK_THREAD_CPUTIME_ID) + MOST_CPU_NS;
+
+	while (!tracker.missed_image_events && clock_ns(CLOCK_THREAD_CPUTIME_ID) < end)
+		tracker_image_event(&tracker, &(struct image_event){ .type = IMAGE_EVENTS_LOST });
+	assert_true(tracker.missed_image_events);
+
+	/* What was put off is done in the end, with no further event. */
+	finds_new_code(&tracker, process, room + page);
+	while (tracker.missed_image_events) {
+		usleep(10000);
+		tracker_sweep(&tracker);
+	}
+	assert_non_null(process_find_mapping(process, (uintptr_t)room + page));
+	tracker_clear(&tracker);
+	native_files_free(tracker.options.files);
+	frames_free(tracker.options.frames);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(lost_events_cannot_keep_us_rereading_mappings),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -6,11 +6,12 @@
 #include <unistd.h>
 
 #include "base/alloc.h"
+#include "base/clock.h"
 #include "target/read_guard.h"
 
 #define DELAY_US 100000
 /* The allowance is 2 s, and a tenth of the time that passes: 23 such reads. */
-#define MOST_READS 100
+#define MOST_READS 50
 
 static int slow_reads;
 
@@ -29,7 +30,7 @@ static void pages_that_come_just_in_time_are_given_up(unused_state)
 	cleanup(closep) int zeros = open("/dev/zero", O_RDONLY);
 	struct read_guard *guard = read_guard_new(getpid());
 	void *absent = mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	uint64_t word = 0;
+	uint64_t word = 0, began = monotonic_ns();
 	int tries = 0;
 
 	while (slow_reads == tries && tries < MOST_READS) {
@@ -39,6 +40,7 @@ static void pages_that_come_just_in_time_are_given_up(unused_state)
 		tries++;
 	}
 	assert_in_range(tries, 2, MOST_READS - 1);
+	assert_true(monotonic_ns() - began > NS_PER_SECOND);
 	assert_int_equal(read_guard_read(guard, zeros, (uintptr_t)&word, &word, sizeof(word)),
 			 sizeof(word));
 	read_guard_free(guard);

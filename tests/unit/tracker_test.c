@@ -9,16 +9,20 @@
 
 /* Ten times what may be spent at once. */
 #define MOST_CPU_NS NS_PER_SECOND
+#define MOST_SWEEPS 6000
 
-/* Maps code that perf has not announced, and tells whether a report of lost events finds it. */
-static bool finds_new_code(struct tracker *tracker, const struct process *process, char *page)
+/* Code that perf has not announced. */
+static void map_code(char *page)
 {
 	cleanup(closep) int file = open("/proc/self/exe", O_RDONLY);
 
 	assert_ptr_equal(mmap(page, 1, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_FIXED, file, 0),
 			 page);
+}
+
+static void lose_events(struct tracker *tracker)
+{
 	tracker_image_event(tracker, &(struct image_event){ .type = IMAGE_EVENTS_LOST });
-	return process_find_mapping(process, (uintptr_t)page);
 }
 
 static void lost_events_cannot_keep_us_rereading_mappings(unused_state)
@@ -33,17 +37,20 @@ static void lost_events_cannot_keep_us_rereading_mappings(unused_state)
 
 	assert_int_equal(process_open(getpid(), &process, &err), 0);
 	tracker_add(&tracker, process);
-	assert_true(finds_new_code(&tracker, process, room));
+	map_code(room);
+	lose_events(&tracker);
+	assert_non_null(process_find_mapping(process, (uintptr_t)room));
 
 	uint64_t end = clock_ns(CLOCK_THREAD_CPUTIME_ID) + MOST_CPU_NS;
 
 	while (!tracker.missed_image_events && clock_ns(CLOCK_THREAD_CPUTIME_ID) < end)
-		tracker_image_event(&tracker, &(struct image_event){ .type = IMAGE_EVENTS_LOST });
+		lose_events(&tracker);
 	assert_true(tracker.missed_image_events);
 
 	/* What was put off is done in the end, with no further event. */
-	finds_new_code(&tracker, process, room + page);
-	while (tracker.missed_image_events) {
+	map_code(room + page);
+	assert_null(process_find_mapping(process, (uintptr_t)room + page));
+	for (int i = 0; i < MOST_SWEEPS && tracker.missed_image_events; i++) {
 		usleep(10000);
 		tracker_sweep(&tracker);
 	}

@@ -11,12 +11,12 @@ import signal
 import struct
 import tempfile
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from bench.switch import enable, perf_events, set_rate
+from bench.switch import enable, enable_own, perf_events, set_rate
 from harness import Folded, Jdk, Process, Profiler, need_program, parse_folded, wait_until
 from harness.compile import cached, run_tool
 
@@ -119,17 +119,20 @@ def jfr(jdk: Jdk, pid: int) -> Iterator[Sampling]:
 
 
 @contextlib.contextmanager
-def bare_timer(rate: int, tid: int = -1) -> Iterator[Sampling]:
-    """The interrupt that every sampler pays for, recording nothing: on a thread or each CPU."""
+def bare_timer(rate: int, tids: Sequence[int] = ()) -> Iterator[Sampling]:
+    """The interrupt that every sampler pays for, recording nothing: on threads or each CPU."""
     fields = (PERF_TYPE_SOFTWARE, PERF_ATTR_SIZE, PERF_COUNT_SW_CPU_CLOCK, 10**9 // rate)
     attributes = ctypes.create_string_buffer(struct.pack("IIQQ", *fields), PERF_ATTR_SIZE)
-    any_cpu = no_group = -1
+    any_cpu = any_thread = no_group = -1
     no_flags = ctypes.c_ulong(0)
     libc = ctypes.CDLL(None, use_errno=True)
+    each_cpu = [(any_thread, cpu) for cpu in os.sched_getaffinity(0)]
+    events = []
     with contextlib.ExitStack() as stack:
-        for cpu in os.sched_getaffinity(0) if tid < 0 else [any_cpu]:
+        for tid, cpu in [(tid, any_cpu) for tid in tids] or each_cpu:
             event = libc.syscall(SYS_PERF_EVENT_OPEN, attributes, tid, cpu, no_group, no_flags)
             if event < 0:
                 raise OSError(ctypes.get_errno(), "perf_event_open failed")
             stack.callback(os.close, event)
-        yield Sampling(partial(enable, os.getpid()))
+            events.append(event)
+        yield Sampling(partial(enable_own, events))

@@ -35,6 +35,11 @@ def _tell_events(pid: int, request: int, argument: int = 0) -> None:
     os.close(process)
 
 
+def enable_own(events: list[int], on: bool) -> None:
+    for event in events:
+        fcntl.ioctl(event, PERF_EVENT_IOC_ENABLE if on else PERF_EVENT_IOC_DISABLE)
+
+
 def enable(pid: int, on: bool) -> None:
     _tell_events(pid, PERF_EVENT_IOC_ENABLE if on else PERF_EVENT_IOC_DISABLE)
 

@@ -75,7 +75,7 @@ def measure(jdk: Jdk, depth: int) -> Figures:
     with start_java(jdk, SOURCES / "Pause.java", depth, flags=FLAGS) as jvm:
         tid = int(re.findall(r"^tid=(\d+)", jvm.output, re.M)[0])
         peers = {
-            "bare": functools.partial(samplers.bare_timer, RATE, tid),
+            "bare": functools.partial(samplers.bare_timer, RATE, [tid]),
             "async-profiler": functools.partial(samplers.async_profiler, jdk, jvm.pid, RATE),
             "perf": functools.partial(samplers.perf, jdk, jvm.pid, RATE),
         }

@@ -38,9 +38,13 @@ def share_in_signals(jvm: Process) -> float:
 def async_profiler_microseconds(jdk: Jdk, jvm: Process) -> float:
     """A floor: what runs with interrupts off, such as re-arming its timers, cannot be sampled."""
     usual = share_in_signals(jvm)
-    with samplers.async_profiler(jdk, jvm.pid, RATE):
-        time.sleep(1)
-        return 1e6 * (share_in_signals(jvm) - usual) / RATE
+    with samplers.async_profiler(jdk, jvm.pid, RATE) as sampling:
+        before = cpu_seconds(jvm.pid)
+        time.sleep(SECONDS)
+        share = share_in_signals(jvm) - usual
+        seconds = cpu_seconds(jvm.pid) - before
+    # It takes fewer samples than are due.
+    return 1e6 * share * seconds / sampling.stacks.total()
 
 
 def run() -> None:

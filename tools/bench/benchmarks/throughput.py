@@ -14,7 +14,7 @@ from harness import Jdk, Process, default_jdk, start_workload
 
 RATE = 999
 ROUNDS = int(os.environ.get("ROUNDS", "200"))
-JFR_ROUNDS = 8
+JFR_ROUNDS = 20
 WARMUP = 40
 WINDOW_MS = 120
 # Longer than the time between two of jprof's drains.
@@ -43,12 +43,17 @@ def undisturbed(jvm: Process, sampling: samplers.Sampling) -> float:
     return requests_per_second(jvm)
 
 
+def threads_of(pid: int) -> list[int]:
+    return [int(tid) for tid in os.listdir(f"/proc/{pid}/task")]
+
+
 def switched_losses(jdk: Jdk, jvm: Process) -> dict[str, list[float]]:
     """Throughput wanders by more than any sampler costs, so each takes many short turns."""
     seconds_on: dict[str, float] = defaultdict(float)
     with contextlib.ExitStack() as stack:
         contenders = {
-            "bare": samplers.bare_timer(RATE),
+            "bare, each CPU": samplers.bare_timer(RATE),
+            "bare, each thread": samplers.bare_timer(RATE, threads_of(jvm.pid)),
             "jprof": samplers.jprof(jvm.pid, RATE),
             "async-profiler": samplers.async_profiler(jdk, jvm.pid, RATE),
             "perf": samplers.perf(jdk, jvm.pid, RATE),
@@ -61,6 +66,7 @@ def switched_losses(jdk: Jdk, jvm: Process) -> dict[str, list[float]]:
             before = undisturbed(jvm, running[name])
             seconds_on[name] += cpu_seconds(jvm.pid) - began
         losses: dict[str, list[float]] = {name: [] for name in running}
+        print(f"{requests_per_second(jvm, 1000):.0f} a second with all attached, and off.")
         shuffler = random.Random(1)
         for _ in range(ROUNDS):
             for name in shuffler.sample(list(running), len(running)):
@@ -72,7 +78,7 @@ def switched_losses(jdk: Jdk, jvm: Process) -> dict[str, list[float]]:
                 after = undisturbed(jvm, running[name])
                 losses[name].append(loss(before, during, after))
                 before = after
-    for name in [name for name in running if name != "bare"]:
+    for name in [name for name in running if not name.startswith("bare")]:
         share = running[name].stacks.total() / (RATE * seconds_on[name])
         print(f"{name} took {share:.0%} of the samples that were due.")
         assert 0.5 < share < 1.2, "its switch does not work"
@@ -100,7 +106,7 @@ def run() -> None:
         print(f"{jdk}, {requests_per_second(jvm, 1000):.0f} requests a second.\n")
         losses = switched_losses(jdk, jvm) | {"JFR": jfr_losses(jdk, jvm)}
     print()
-    table = Table("Sampler       ", "Median lost, %", "Quartiles    ", "Mean, 2 standard errors")
+    table = Table("Sampler          ", "Median lost, %", "Quartiles    ", "Mean, 2 standard errors")
     for name, values in losses.items():
         low, median, high = statistics.quantiles(values)
         error = statistics.stdev(values) / len(values) ** 0.5

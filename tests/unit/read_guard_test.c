@@ -16,13 +16,13 @@
 static int slow_reads;
 
 /* A file system that always answers well within the time for one read. */
-ssize_t pread(int fd, void *out, size_t size, off_t offset)
+ssize_t pread(int fd, void *buf, size_t nbytes, off_t offset)
 {
 	if (gettid() == getpid())
-		return syscall(SYS_pread64, fd, out, size, offset);
+		return syscall(SYS_pread64, fd, buf, nbytes, offset);
 	__atomic_add_fetch(&slow_reads, 1, __ATOMIC_RELAXED);
 	usleep(DELAY_US);
-	return syscall(SYS_pread64, fd, out, size, offset);
+	return syscall(SYS_pread64, fd, buf, nbytes, offset);
 }
 
 static void pages_that_come_just_in_time_are_given_up(unused_state)

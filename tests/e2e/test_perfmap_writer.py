@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, compile_c, need_program, need_root, start, wait_until
+from harness import ROOT, compile_c, java_command, need_program, need_root, start, wait_until
 from harness.code_maps import (
     WRITER,
     agent_flag,
@@ -22,7 +22,8 @@ from harness.code_maps import (
     read_perf_map,
     start_mapped,
 )
-from harness.compile import run_tool
+from harness.compile import compile_jni, run_tool
+from harness.workloads import SOURCES
 
 SOURCE = (ROOT / "tests/java/Mapped.java").read_text().splitlines()
 
@@ -118,6 +119,27 @@ def test_both_files_stay_bounded_under_endless_recompilation(jdk, tmp_path):
     assert_no_overlaps(lines)
     assert "Interpreter" in {line.name for line in lines}
     assert set(tmp_path.iterdir()) == {journal, perf_map}
+
+
+@pytest.mark.parametrize("collector", ["Serial", "G1"])
+def test_a_class_may_die_while_its_event_is_queued(jdk, collector, tmp_path):
+    def run(agent, rounds):
+        flags = [agent, f"-XX:+Use{collector}GC", "-Xmx64m", "-Xbatch", "-XX:TieredStopAtLevel=1"]
+        flags += ["-XX:CompileCommand=compileonly,Doomed$Tenant::run"]
+        command = ["prlimit", "--core=0", "env", f"LD_PRELOAD={late}"]
+        command += java_command(jdk, "Doomed", rounds, flags=flags)
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+
+    late = compile_c(ROOT / "tests/native/late_service_thread.c", "-shared", "-fPIC")
+    guarded = run(agent_flag(f"dir={tmp_path}"), 25)
+    assert guarded.returncode == 0, guarded.stdout
+    names = [code.name for code in read_journal(next(tmp_path.glob("*.journal")))]
+    assert names.count("Doomed$Tenant.run") > 20
+    # Shows that this schedule meets the race, in the JDKs that are known to have it.
+    if jdk.major in (17, 21, 25):
+        idle = compile_jni(SOURCES / "idle_agent.c", jdk)
+        unguarded = run(f"-agentpath:{idle}", 300)
+        assert "post_compiled_method_load" in unguarded.stdout
 
 
 def test_deleted_and_overwritten_files_come_back(any_jdk, tmp_path):

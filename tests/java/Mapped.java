@@ -2,8 +2,6 @@ import java.io.BufferedReader;
 import java.io.DataInputStream;
 import java.io.InputStream;
 import java.io.InputStreamReader;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.function.LongUnaryOperator;
 
 /**
@@ -19,8 +17,6 @@ import java.util.function.LongUnaryOperator;
 public final class Mapped {
     private static final long[] TABLE = new long[16];
     private static volatile long sink;
-    // HotSpot can crash if a class dies while its compilation's event is queued for any agent.
-    private static final List<LongUnaryOperator> RECENT = new ArrayList<>();
 
     public static final class Copy implements LongUnaryOperator {
         @Override
@@ -83,9 +79,7 @@ public final class Mapped {
             for (int call = 0; call < 3000; call++) {
                 sink = copy.applyAsLong(call);
             }
-            RECENT.add(copy);
             if (i % 100 == 99) {
-                RECENT.subList(0, RECENT.size() - 50).clear();
                 System.gc();
             }
         }

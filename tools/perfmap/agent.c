@@ -4,20 +4,27 @@
  */
 #include <errno.h>
 #include <jvmti.h>
+#include <stdatomic.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "blob.h"
 #include "complain.h"
 #include "describe.h"
 #include "output.h"
+#include "service_thread.h"
 
 /* Loads never overlap: they come from JVM start-up, or from the one attach thread. */
 static jvmtiEnv *environment;
+/* The thread that asks for old events, and so gets them itself; 0 if none does. */
+static atomic_long replayer;
 
 static void set_events(jvmtiEnv *jvmti, jvmtiEventMode mode)
 {
 	(*jvmti)->SetEventNotificationMode(jvmti, mode, JVMTI_EVENT_DYNAMIC_CODE_GENERATED, NULL);
 	(*jvmti)->SetEventNotificationMode(jvmti, mode, JVMTI_EVENT_COMPILED_METHOD_LOAD, NULL);
 	(*jvmti)->SetEventNotificationMode(jvmti, mode, JVMTI_EVENT_COMPILED_METHOD_UNLOAD, NULL);
+	(*jvmti)->SetEventNotificationMode(jvmti, mode, JVMTI_EVENT_GARBAGE_COLLECTION_START, NULL);
 }
 
 static void JNICALL on_method_load(jvmtiEnv *jvmti, jmethodID method, jint size,
@@ -26,17 +33,29 @@ static void JNICALL on_method_load(jvmtiEnv *jvmti, jmethodID method, jint size,
 				   const void *compile_info)
 {
 	cleanup(buffer_free) struct buffer record = { 0 };
+	bool was_queued = syscall(SYS_gettid) != replayer;
 
+	if (was_queued)
+		service_thread_enter();
 	if (!output_is_open())
 		set_events(jvmti, JVMTI_DISABLE);
 	else if (describe_method(jvmti, method, address, size, compile_info, &record))
 		output_load(&record, method);
+	if (was_queued)
+		service_thread_leave();
 }
 
 static void JNICALL on_method_unload(jvmtiEnv *jvmti __attribute__((unused)), jmethodID method,
 				     const void *address)
 {
+	service_thread_enter();
 	output_unload(method, (uint64_t)address);
+	service_thread_leave();
+}
+
+static void JNICALL on_collection(jvmtiEnv *jvmti __attribute__((unused)))
+{
+	service_thread_settle();
 }
 
 static void JNICALL on_stub(jvmtiEnv *jvmti __attribute__((unused)), const char *name,
@@ -48,18 +67,25 @@ static void JNICALL on_stub(jvmtiEnv *jvmti __attribute__((unused)), const char 
 		output_load(&record, NULL);
 }
 
+static void replay_methods(jvmtiEnv *jvmti)
+{
+	replayer = syscall(SYS_gettid);
+	(*jvmti)->GenerateEvents(jvmti, JVMTI_EVENT_COMPILED_METHOD_LOAD);
+	replayer = 0;
+}
+
 /* Announces the code that is there already. */
 static void replay(jvmtiEnv *jvmti)
 {
 	(*jvmti)->GenerateEvents(jvmti, JVMTI_EVENT_DYNAMIC_CODE_GENERATED);
-	(*jvmti)->GenerateEvents(jvmti, JVMTI_EVENT_COMPILED_METHOD_LOAD);
+	replay_methods(jvmti);
 }
 
 static void JNICALL on_init(jvmtiEnv *jvmti, JNIEnv *jni __attribute__((unused)),
 			    jthread thread __attribute__((unused)))
 {
 	/* Before this moment JDK 8 posts no methods, and no JDK has to name them. */
-	(*jvmti)->GenerateEvents(jvmti, JVMTI_EVENT_COMPILED_METHOD_LOAD);
+	replay_methods(jvmti);
 }
 
 /* None of these capabilities changes generated code or the interpreter, or is exclusive. */
@@ -67,6 +93,7 @@ static int create_environment(JavaVM *vm)
 {
 	const jvmtiCapabilities capabilities = {
 		.can_generate_compiled_method_load_events = 1,
+		.can_generate_garbage_collection_events = 1,
 		.can_get_line_numbers = 1,
 		.can_get_source_file_name = 1,
 	};
@@ -75,6 +102,7 @@ static int create_environment(JavaVM *vm)
 		.CompiledMethodLoad = on_method_load,
 		.CompiledMethodUnload = on_method_unload,
 		.DynamicCodeGenerated = on_stub,
+		.GarbageCollectionStart = on_collection,
 	};
 	jvmtiEnv *jvmti;
 	jint status = (*vm)->GetEnv(vm, (void **)&jvmti, JVMTI_VERSION_1_0);

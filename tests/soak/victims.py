@@ -53,12 +53,13 @@ class Victims:
         victim = self.running.pop(program)
         with victim.cleanup:
             number = self.random.choice([signal.SIGKILL, signal.SIGTERM])
+            # While it starts, a JVM may answer SIGTERM with status 1, and JDK 8 may lose it.
+            if "ready" not in victim.process.lines:
+                number = signal.SIGKILL
             victim.process.signal(number)
             status = victim.process.wait()
         self.killed += 1
-        # A JVM that SIGTERM reaches while it starts says so, and exits with 1.
-        early = status == 1 and "ready" not in victim.process.lines and number == signal.SIGTERM
-        if status not in (-number, 128 + number) and not early:
+        if status not in (-number, 128 + number):
             lines = "\n".join(victim.process.lines[-20:])
             self.crashes.append(f"{victim.process.command} ended with {status}:\n{lines}")
 

@@ -59,7 +59,8 @@ def assert_accounted_for(result):
 @pytest.mark.sanitize
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_signal_writes_the_profile(burner, number):
-    with Profiler("-p", burner.pid, "-F", 999) as profiler:
+    # The tests themselves may run under nohup.
+    with Profiler("-p", burner.pid, "-F", 999, prefix=["env", "--default-signal"]) as profiler:
         profiler.expect(STARTED)
         let_burn(burner.pid)
         profiler.signal(number)

@@ -24,7 +24,7 @@ class Victim:
 
 
 class Victims:
-    """One of each program at a time, on any JDK and collector."""
+    """One of each program at a time, on any JDK, with any collector but Shenandoah."""
 
     def __init__(self, cgroup: Path, folder: Path, seed: int) -> None:
         self.cgroup, self.folder, self.random = cgroup, folder, random.Random(seed)

@@ -103,7 +103,7 @@ def report(readings: list[Reading], peak: int) -> None:
         "samples a second": f"{samples / seconds:.1f}",
         "complete": percent(growth("jprof_samples_complete_total"), samples),
         "lost": f"{growth('jprof_samples_lost_total'):.0f}",
-        "daemon's CPU a sample, all included": f"{cpu / samples * 1e6:.0f} us",
+        "daemon's CPU a sample": f"{cpu / samples * 1e6:.0f} us",
         "stored a window": f"{growth('jprof_store_bytes') / windows / 1024:.1f} KiB",
         "uploaded a sample": f"{growth('jprof_upload_bytes_total') / samples:.0f} B",
         "requests a window": f"{growth('jprof_upload_requests_total') / windows:.1f}",

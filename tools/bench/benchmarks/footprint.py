@@ -74,11 +74,11 @@ def run() -> None:
     )
     for name, rate in CASES:
         with start_workload(name, jdk, warmup=2) as jvm:
-            before = jvm.cpu_seconds()
+            before, began = jvm.cpu_seconds(), time.monotonic()
             with Profiler("-p", jvm.pid, "-d", SECONDS, "-F", rate) as profiler:
                 peak = peak_mib(profiler)
                 stats = profiler.result().stats
-            cores = (jvm.cpu_seconds() - before) / SECONDS
+            cores = (jvm.cpu_seconds() - before) / (time.monotonic() - began)
         peak = max(peak, stats["max_rss_bytes"] / 2**20)
         cells = [name, rate, f"{cores:.1f}", stats["samples"], stats["lost"]]
         met = stats["lost"] == 0 and peak <= MAX_MIB

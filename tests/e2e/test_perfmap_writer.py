@@ -10,7 +10,16 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, compile_c, java_command, need_program, need_root, start, wait_until
+from harness import (
+    ROOT,
+    Process,
+    compile_c,
+    java_command,
+    need_program,
+    need_root,
+    start,
+    wait_until,
+)
 from harness.code_maps import (
     WRITER,
     agent_flag,
@@ -128,18 +137,19 @@ def test_a_class_may_die_while_its_event_is_queued(jdk, collector, tmp_path):
         flags += ["-XX:CompileCommand=compileonly,Doomed$Tenant::run"]
         command = ["prlimit", "--core=0", "env", f"LD_PRELOAD={late}"]
         command += java_command(jdk, "Doomed", rounds, flags=flags)
-        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+        with Process(command, cwd=tmp_path) as jvm:
+            return jvm.wait(), jvm.output
 
     late = compile_c(ROOT / "tests/native/late_service_thread.c", "-shared", "-fPIC")
-    guarded = run(agent_flag(f"dir={tmp_path}"), 25)
-    assert guarded.returncode == 0, guarded.stdout
+    status, output = run(agent_flag(f"dir={tmp_path}"), 25)
+    assert status == 0, output
     names = [code.name for code in read_journal(next(tmp_path.glob("*.journal")))]
     assert names.count("Doomed$Tenant.run") > 20
     # Shows that this schedule meets the race, in the JDKs that are known to have it.
     if jdk.major in (17, 21, 25):
         idle = compile_jni(SOURCES / "idle_agent.c", jdk)
-        unguarded = run(f"-agentpath:{idle}", 300)
-        assert "post_compiled_method_load" in unguarded.stdout
+        _, output = run(f"-agentpath:{idle}", 300)
+        assert "post_compiled_method_load" in output
 
 
 def test_deleted_and_overwritten_files_come_back(any_jdk, tmp_path):

@@ -2,8 +2,9 @@
 
 from .program import Line
 
-# `Oracle LIBRARY THREADS [TRACES]` prints each worker's tid and "ready". With TRACES it then
-# prints that many stacks as the JVM itself sees them, which is how the checker is checked.
+# `Oracle LIBRARY THREADS [TRACES]` prints each worker's tid, and "ready" once all are in `work`,
+# which they never leave: the checker knows nothing of their start. With TRACES it then prints
+# that many stacks as the JVM itself sees them, which is how the checker is checked.
 JAVA_HEAD = """\
 import java.lang.invoke.*;
 import java.lang.reflect.Method;
@@ -11,7 +12,6 @@ import java.math.BigInteger;
 import java.nio.file.*;
 import java.security.MessageDigest;
 import java.util.*;
-import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.zip.CRC32;
 
@@ -51,11 +51,14 @@ public class Oracle {
     System.out.println("tid=" + self.getFileName());
   }
   static final class Worker extends Thread {
-    final CountDownLatch started = new CountDownLatch(1);
     Worker(int number) { super("oracle-" + number); }
     public void run() {
-      try { announce(); started.countDown(); work(getName().hashCode()); }
+      try { announce(); work(getName().hashCode()); }
       catch (Throwable e) { e.printStackTrace(); System.exit(1); }
+    }
+    boolean working() {
+      StackTraceElement[] trace = getStackTrace();
+      return trace.length > 1 && trace[trace.length - 2].getMethodName().equals("work");
     }
   }
   public static void main(String[] args) throws Exception {
@@ -64,7 +67,7 @@ public class Oracle {
     for (int i = 0; i < Integer.parseInt(args[1]); i++) {
       worker = new Worker(i);
       worker.start();
-      worker.started.await();
+      while (!worker.working()) Thread.sleep(1);
     }
     while (sink == 0) Thread.sleep(1);
     System.out.println("ready");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "capture.bpf.h"
+#include "own_stack.bpf.h"
 #include "thinning.bpf.h"
 
 /* With 0 the kernel would hide a tracepoint's hit from other tools too. */
@@ -56,6 +57,7 @@ int on_tracepoint(void *context)
 {
 	struct capture_request request = { .with_kernel_stack = true };
 
+	keep_own_stack(context, &no_tracepoints);
 	offer(context, &request, 1);
 	return KEEP_HIT;
 }
@@ -74,6 +76,7 @@ int on_function(struct pt_regs *context)
 {
 	struct capture_request request = { 0 };
 
+	keep_own_stack(context, &no_probes);
 	count_hit(context);
 	offer(context, &request, 1);
 	return 0;
@@ -85,6 +88,7 @@ int on_allocation(struct pt_regs *context)
 {
 	struct capture_request request = { .detail.klass = ARGUMENT_1(context) };
 
+	keep_own_stack(context, &no_probes);
 	count_hit(context);
 	offer(context, &request, ARGUMENT_3(context));
 	return 0;

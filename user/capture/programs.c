@@ -50,6 +50,8 @@ static void choose_counted(struct jprof_bpf *bpf, const struct events *events)
 	}
 	bpf_map__set_autocreate(bpf->maps.countdowns, any);
 	bpf_map__set_autocreate(bpf->maps.probe_hits, events_use_probes(events));
+	bpf_map__set_autocreate(bpf->maps.no_probes, events_use_probes(events));
+	bpf_map__set_autocreate(bpf->maps.no_tracepoints, events_have(events, EVENT_TRACEPOINT));
 }
 
 /* Asking through the object spares reading the kernel's BTF twice. */

@@ -8,7 +8,7 @@ import pytest
 from programs import HERE, burner, limited_to_least_capabilities
 from wire import read_pprof, stored
 
-from harness import ROOT, need, need_program, parse_folded
+from harness import ROOT, compile_c, need, need_program, parse_folded, run_jprof
 from harness.daemon import windows
 from harness.paths import CACHE
 
@@ -17,7 +17,7 @@ CAP_SYS_ADMIN, CAP_BPF = 21, 39
 DAY_NS = 86400 * 10**9
 
 
-def make_initramfs(folder):
+def make_initramfs(job, folder):
     """It has no C library, so the static jprof is all that it can run."""
     root = folder / "root"
     for name in ("bin", "dev", "proc", "sys", "tmp", "results"):
@@ -28,23 +28,25 @@ def make_initramfs(folder):
         shutil.copy(program, root / "bin")
     for name in PROGRAMS:
         shutil.copy(burner(f"{name}_loop", "-static"), root / "bin" / name)
+    shutil.copy(compile_c(HERE / "preempted.c", "-static", "-pthread"), root / "bin/preempted")
     shutil.copy(HERE / "guest-init", root / "init")
+    shutil.copy(HERE / job, root / "job")
     (root / "bin/sh").symlink_to("busybox")
     script = "find . | cpio --quiet -o -H newc >../initramfs"
     subprocess.run(script, shell=True, cwd=root, check=True)
     return folder / "initramfs"
 
 
-def boot(version, start_with, folder):
+def boot(version, job, parameters, folder):
     kernel = CACHE / f"vmlinuz-{version}"
     need(kernel.exists(), f"the {version} kernel that `make test` fetches")
-    # With a thread for each CPU, QEMU can run a stale int3 of the kernel's code patching: a panic.
+    # With a thread for each CPU, a guest can panic on a stale int3 of the kernel's code patching.
     options = "-accel tcg,thread=single -smp 2 -m 512 -nodefaults -nic none -display none"
     options += " -no-reboot"
     command = [need_program("qemu-system-x86_64"), *options.split(), "-kernel", kernel]
-    command += ["-initrd", make_initramfs(folder)]
-    quickly = "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests"
-    command += ["-append", f"{quickly} start_with={start_with}"]
+    command += ["-initrd", make_initramfs(job, folder)]
+    quickly = "console=ttyS0 quiet oops=panic panic=-1 mitigations=off cryptomgr.notests"
+    command += ["-append", f"{quickly} {parameters}"]
     command += ["-serial", "stdio", "-serial", f"file:{folder}/results.tar"]
     done = subprocess.run(command, input=b"", capture_output=True, timeout=600, check=False)
     assert (folder / "results.tar").stat().st_size, done.stdout.decode(errors="replace")
@@ -68,7 +70,7 @@ def check_other_events(results):
 @pytest.mark.parametrize(("version", "start_with"), [("6.1", "env"), ("6.12", "limited")])
 def test_a_whole_machine(version, start_with, tmp_path):
     """As root with Debian's own settings, or with the least capabilities."""
-    results = boot(version, start_with, tmp_path)
+    results = boot(version, "guest-whole-machine", f"start_with={start_with}", tmp_path)
     assert (results / "release").read_text().startswith(f"{version}.")
     assert (results / "status").read_text() == "0\n", (results / "log").read_text()
     kept = int((results / "capabilities").read_text().split()[1], 16)
@@ -95,3 +97,24 @@ def test_a_whole_machine(version, start_with, tmp_path):
         -400,
     }
     assert max(each.duration_ns for each in profiles) < DAY_NS
+
+
+def test_a_thread_may_be_preempted_inside_bpf(tmp_path):
+    """Linux 6.13 and later would give both threads one BPF stack, and then oops."""
+    results = boot("recent", "guest-preempted", "preempt=full", tmp_path)
+    assert tuple(map(int, (results / "release").read_text().split(".")[:2])) >= (6, 13)
+    assert (results / "preemption").read_text().endswith("full\n")
+
+    for name, event, callee in (
+        ("function", "preempted:probed", "probed"),
+        ("tracepoints", "syscalls:sys_enter_getppid", "getppid"),
+    ):
+        path = results / f"{name}.folded"
+        done = run_jprof("report", results / f"{name}.pb.gz", "-e", event, "-o", path)
+        assert done.returncode == 0, (results / f"{name}.log").read_text()
+        stacks = parse_folded(path.read_text())
+        in_user_space = {
+            tuple(frame for frame in stack if not frame.endswith("_[k]"))[-2:] for stack in stacks
+        }
+        assert in_user_space == {("main", callee), ("spin", callee)}, stacks
+        assert not stacks.matching("incomplete")

@@ -62,13 +62,17 @@ int on_tracepoint(void *context)
 	return KEEP_HIT;
 }
 
-static __always_inline void count_hit(void *context)
+static __always_inline void offer_probe_hit(void *context, struct capture_request *request,
+					    __u64 amount)
 {
+	keep_own_stack(context, &no_probes);
+
 	__u32 slot = bpf_get_attach_cookie(context) >> COOKIE_SLOT_SHIFT;
 	__u64 *hits = bpf_map_lookup_elem(&probe_hits, &slot);
 
 	if (hits)
 		++*hits;
+	offer(context, request, amount);
 }
 
 SEC("uprobe")
@@ -76,9 +80,7 @@ int on_function(struct pt_regs *context)
 {
 	struct capture_request request = { 0 };
 
-	keep_own_stack(context, &no_probes);
-	count_hit(context);
-	offer(context, &request, 1);
+	offer_probe_hit(context, &request, 1);
 	return 0;
 }
 
@@ -88,8 +90,6 @@ int on_allocation(struct pt_regs *context)
 {
 	struct capture_request request = { .detail.klass = ARGUMENT_1(context) };
 
-	keep_own_stack(context, &no_probes);
-	count_hit(context);
-	offer(context, &request, ARGUMENT_3(context));
+	offer_probe_hit(context, &request, ARGUMENT_3(context));
 	return 0;
 }

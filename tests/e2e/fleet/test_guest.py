@@ -40,7 +40,7 @@ def make_initramfs(job, folder):
 def boot(version, job, parameters, folder):
     kernel = CACHE / f"vmlinuz-{version}"
     need(kernel.exists(), f"the {version} kernel that `make test` fetches")
-    # With a thread for each CPU, a guest can panic on a stale int3 of the kernel's code patching.
+    # With a thread for each CPU, QEMU runs stale int3s of the kernel's patching, with no jprof too.
     options = "-accel tcg,thread=single -smp 2 -m 512 -nodefaults -nic none -display none"
     options += " -no-reboot"
     command = [need_program("qemu-system-x86_64"), *options.split(), "-kernel", kernel]

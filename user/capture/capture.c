@@ -268,6 +268,11 @@ struct capture_counters capture_read_counters(const struct capture *capture)
 	return total;
 }
 
+uint64_t capture_skipped(const struct capture *capture)
+{
+	return programs_skipped(capture->bpf);
+}
+
 /* The ring whose next record is the oldest, if that is from before @limit. */
 static struct ring *oldest_ring(struct capture *capture, uint64_t limit)
 {

@@ -75,3 +75,5 @@ uint64_t capture_probe_hits(const struct capture *capture, uint32_t slot);
 uint64_t capture_thinning(const struct capture *capture, enum record_source source);
 
 struct capture_counters capture_read_counters(const struct capture *capture);
+/* Events for which the kernel did not run BPF. Some may be of other processes. */
+uint64_t capture_skipped(const struct capture *capture);

@@ -1,5 +1,6 @@
 #include "capture/programs.h"
 
+#include <bpf/bpf.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -147,4 +148,25 @@ int programs_attach(struct jprof_bpf *bpf, struct error *err)
 		return rc;
 	rc = jprof_bpf__attach(bpf);
 	return rc < 0 ? refused(rc, err) : 0;
+}
+
+static uint64_t skipped_runs(const struct bpf_program *program)
+{
+	struct bpf_prog_info info = { 0 };
+	uint32_t size = sizeof(info);
+
+	if (bpf_program__autoload(program))
+		bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size);
+	return info.recursion_misses;
+}
+
+uint64_t programs_skipped(const struct jprof_bpf *bpf)
+{
+	uint64_t skipped = skipped_runs(bpf->progs.on_tracepoint);
+
+	/* The counts are of the whole host, whose processes do not matter to a list of pids. */
+	if (bpf->rodata->scope == SCOPE_LISTED)
+		return skipped;
+	return skipped + skipped_runs(bpf->progs.on_fork) + skipped_runs(bpf->progs.on_exec) +
+	       skipped_runs(bpf->progs.on_exit);
 }

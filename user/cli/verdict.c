@@ -186,6 +186,10 @@ void verdict_log_notes(const struct verdict *verdict)
 	if (verdict->stats.unwatched)
 		log_info("note: there were too many threads to watch, so some waits are missing: "
 			 "profile fewer processes");
+	if (verdict->stats.skipped)
+		log_info("note: the kernel skipped %" PRIu64 " events that came while jprof "
+			 "handled another, so hits of a tracepoint or new processes may be missing",
+			 verdict->stats.skipped);
 	if (verdict->stats.lost)
 		log_info("note: samples came faster than jprof could walk them: lower -F or "
 			 "--stack-limit, or give jprof more CPU");

@@ -501,6 +501,7 @@ struct recorder_stats recorder_stats(struct recorder *recorder)
 		      recorder->collector.settled + stats.samples + stats.lost;
 	stats.lost += counters.lost;
 	stats.unwatched = counters.unwatched;
+	stats.skipped = capture_skipped(recorder->capture);
 	stats.probes_given_up = recorder->probes ? probes_given_up(recorder->probes) : 0;
 	for (enum record_source source = 0; source < SOURCE_COUNT; source++)
 		stats.thinning = MAX(stats.thinning, capture_thinning(recorder->capture, source));

@@ -14,5 +14,6 @@ struct recorder_stats {
 	uint64_t walks; /* a sample that was thinned, or is part of a wait, shares its walk */
 	uint64_t thinning; /* the most that any period was multiplied by */
 	uint64_t unwatched; /* switches of threads that there was no room to watch */
+	uint64_t skipped; /* events for which the kernel did not run BPF */
 	uint64_t probes_given_up; /* processes */
 };

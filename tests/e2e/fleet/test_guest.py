@@ -1,5 +1,6 @@
 """Debian's kernels in QEMU, where a test may have a whole machine: its CPUs and its clock too."""
 
+import re
 import shutil
 import subprocess
 import tarfile
@@ -118,3 +119,8 @@ def test_a_thread_may_be_preempted_inside_bpf(tmp_path):
         }
         assert in_user_space == {("main", callee), ("spin", callee)}, stacks
         assert not stacks.matching("incomplete")
+
+    # The kernel's own count of the runs that it skipped, read while jprof ran.
+    misses = max(map(int, re.findall(r"\d+", (results / "tracepoints.misses").read_text())))
+    note = re.search(r"the kernel skipped (\d+) events", (results / "tracepoints.log").read_text())
+    assert (int(note[1]) if note else 0) >= misses

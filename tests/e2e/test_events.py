@@ -17,6 +17,7 @@ from harness import (
     parse_folded,
     profile,
     profile_until,
+    report_stacks,
     run_jprof,
     start,
     start_java,
@@ -35,12 +36,6 @@ def storm(*arguments):
 def line_of(comment):
     lines = (ROOT / "tests/java/Calls.java").read_text().splitlines()
     return next(number for number, line in enumerate(lines, 1) if line.endswith(comment))
-
-
-def report(*arguments):
-    done = run_jprof("report", *arguments, "-o", "-")
-    assert done.returncode == 0, done.stderr
-    return parse_folded(done.stdout)
 
 
 def test_allocations_match_the_jvms_own_counter(jdk):
@@ -84,9 +79,11 @@ def test_which_line_makes_a_system_call(any_jdk, tmp_path):
     assert run.stacks.matching(f"Calls.write:{line_of('// once')};").total() == count
     assert run.stacks.matching(f"Calls.write:{line_of('// thrice')};").total() == 3 * count
     assert run.stacks.matching("Calls.write:").share(lambda stack: stack[-1].endswith("_[k]")) == 1
-    faults = report(saved, "-e", "page-faults").matching("Calls.touch")
+    faults = report_stacks(saved, "-e", "page-faults").matching("Calls.touch")
     assert 10 * faults.total() == pytest.approx(truth["pages"], rel=0.2)
-    mallocs = report(saved, "-e", "libc:malloc").matching("Calls.touch.*Unsafe_AllocateMemory")
+    mallocs = report_stacks(saved, "-e", "libc:malloc").matching(
+        "Calls.touch.*Unsafe_AllocateMemory"
+    )
     assert {stack[-1] for stack in mallocs} == {"malloc"}
     assert mallocs.total() == pytest.approx(truth["buffers"], abs=3)
 
@@ -143,8 +140,8 @@ def test_several_events_make_one_pprof_file_and_one_page(any_jdk, tmp_path):
     with start_java(any_jdk, "Contention") as jvm:
         options = ("-e", "cpu,wall", "-e", "offcpu,lock", "-F", 999, "-o", saved, "-o", page)
         run, truth = modes.profile_round(jvm, 700, *options)
-    assert report(saved) == run.stacks == report(saved, "-e", "cpu")
-    wall, offcpu, lock = (report(saved, "-e", name) for name in ("wall", "offcpu", "lock"))
+    assert report_stacks(saved) == run.stacks == report_stacks(saved, "-e", "cpu")
+    wall, offcpu, lock = (report_stacks(saved, "-e", name) for name in ("wall", "offcpu", "lock"))
     assert wall.where(lambda stack: stack[-1] not in modes.WAITING_LEAVES) == run.stacks
     waiting = wall.total() - run.stacks.total()
     assert waiting * 10**9 / 999 == pytest.approx(offcpu.total(), rel=0.02)

@@ -9,14 +9,19 @@ import subprocess
 
 import pytest
 
-from harness import JPROF, ROOT, default_jdk, parse_folded, profile, run_jprof, start_java
+from harness import (
+    JPROF,
+    ROOT,
+    default_jdk,
+    parse_folded,
+    profile,
+    run_jprof,
+    start_java,
+    user_mode,
+)
 
 CASE = ROOT / "tests/replay/jdk21-c2.json.gz"
 NOBODY = 65534
-
-
-def user_mode(stack):
-    return tuple(frame for frame in stack if not frame.endswith("_[k]"))
 
 
 @pytest.mark.sanitize

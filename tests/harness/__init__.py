@@ -8,9 +8,9 @@ For example:
 """
 
 from .compile import compile_c, compile_java
-from .folded import Folded, Stack, incomplete_reason, parse_folded
+from .folded import Folded, Stack, incomplete_reason, parse_folded, user_mode
 from .jdks import Jdk, all_jdks, default_jdk, find_jdk
-from .jprof import Profiler, Run, profile, profile_until, run_jprof
+from .jprof import Profiler, Run, profile, profile_until, report_stacks, run_jprof
 from .paths import BUILD, JPROF, ROOT
 from .process import Process, java_command, start, start_java, wait_until
 from .requirements import Missing, need, need_program, need_root
@@ -41,9 +41,11 @@ __all__ = [
     "parse_folded",
     "profile",
     "profile_until",
+    "report_stacks",
     "run_jprof",
     "start",
     "start_java",
     "start_workload",
+    "user_mode",
     "wait_until",
 ]

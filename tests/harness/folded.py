@@ -14,6 +14,10 @@ def incomplete_reason(stack: Stack) -> str | None:
     return None
 
 
+def user_mode(stack: Stack) -> Stack:
+    return tuple(frame for frame in stack if not frame.endswith("_[k]"))
+
+
 class Folded(Counter[Stack]):
     """The value of each stack, whose frames run from root to leaf."""
 

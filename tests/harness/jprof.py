@@ -21,6 +21,14 @@ def run_jprof(*args: object, **options: Any) -> subprocess.CompletedProcess[str]
     return subprocess.run([JPROF, *map(str, args)], capture_output=True, check=False, **options)
 
 
+def report_stacks(*args: object) -> Folded:
+    """The stacks of `jprof report ARGS`, which must succeed."""
+    done = run_jprof("report", *args, "-o", "-")
+    if done.returncode != 0:
+        raise AssertionError(done.stderr)
+    return parse_folded(done.stdout)
+
+
 @dataclass
 class Run:
     stacks: Folded

@@ -17,6 +17,7 @@ from harness import (
     compile_java,
     incomplete_reason,
     start_java,
+    user_mode,
 )
 from harness.compile import JAVA_SOURCES, cached
 
@@ -38,7 +39,7 @@ def _leaf_shares(stacks: Folded, leaves: dict[int, str]) -> dict[int, float]:
     """For each true percentage, the one seen. Time in interrupts goes to the frame below."""
     seen = Folded()
     for stack, count in stacks.items():
-        seen[tuple(frame for frame in stack if not frame.endswith("_[k]"))[-1:]] += count
+        seen[user_mode(stack)[-1:]] += count
     return {true: 100 * seen[(leaf,)] / seen.total() for true, leaf in leaves.items()}
 
 

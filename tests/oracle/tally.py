@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable
 
-from harness import Folded, Stack, incomplete_reason
+from harness import Folded, Stack, incomplete_reason, user_mode
 
 from .frames import Fault, java_frames
 
@@ -77,8 +77,7 @@ class Tally:
             rows.append(f"  {stacks.total():6} {kind}")
             cut = Folded()
             for stack, count in stacks.items():
-                user = [frame for frame in stack if not frame.endswith("_[k]")]
-                cut[(self._details.get(stack, ""), *user[-frames:])] += count
+                cut[(self._details.get(stack, ""), *user_mode(stack)[-frames:])] += count
             for (detail, *top), count in cut.most_common(examples):
                 rows.append(f"    {count:6} {f'<{detail}> ' if detail else ''}{';'.join(top)}")
         return "\n".join(rows)

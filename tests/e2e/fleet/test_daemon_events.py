@@ -3,21 +3,15 @@
 import pytest
 from wire import read_pprof
 
-from harness import java_command, parse_folded, run_jprof, start
+from harness import java_command, report_stacks, start
 from harness.cgroup import in_cgroup
 from harness.daemon import Daemon, windows
 from oracle import modes
 
 
-def report(*arguments):
-    done = run_jprof("report", *arguments, "-o", "-")
-    assert done.returncode == 0, done.stderr
-    return parse_folded(done.stdout)
-
-
 def test_every_window_holds_every_event(any_jdk, store, cgroup):
     def stored(event):
-        return report("--store", store, "-e", event)
+        return report_stacks("--store", store, "-e", event)
 
     def jvm(program):
         return start([*in_cgroup(cgroup), *java_command(any_jdk, program, flags=["-Xmn16m"])])
@@ -38,6 +32,6 @@ def test_every_window_holds_every_event(any_jdk, store, cgroup):
 
     # A wait that never ends is shared out between the windows, with none of it counted twice.
     recent = windows(store)[-4:-1]
-    stuck = report(*recent, "-e", "lock").matching(r"Contention\$Vault$").total()
+    stuck = report_stacks(*recent, "-e", "lock").matching(r"Contention\$Vault$").total()
     elapsed = sum(read_pprof(path.read_bytes()).duration_ns for path in recent)
     assert stuck == pytest.approx(elapsed, rel=0.15)

@@ -9,7 +9,15 @@ import pytest
 from programs import HERE, burner, limited_to_least_capabilities
 from wire import read_pprof, stored
 
-from harness import ROOT, compile_c, need, need_program, parse_folded, run_jprof
+from harness import (
+    ROOT,
+    compile_c,
+    need,
+    need_program,
+    parse_folded,
+    report_stacks,
+    user_mode,
+)
 from harness.daemon import windows
 from harness.paths import CACHE
 
@@ -110,13 +118,10 @@ def test_a_thread_may_be_preempted_inside_bpf(tmp_path):
         ("function", "preempted:probed", "probed"),
         ("tracepoints", "syscalls:sys_enter_getppid", "getppid"),
     ):
-        path = results / f"{name}.folded"
-        done = run_jprof("report", results / f"{name}.pb.gz", "-e", event, "-o", path)
-        assert done.returncode == 0, (results / f"{name}.log").read_text()
-        stacks = parse_folded(path.read_text())
-        in_user_space = {
-            tuple(frame for frame in stack if not frame.endswith("_[k]"))[-2:] for stack in stacks
-        }
+        path = results / f"{name}.pb.gz"
+        assert path.exists(), (results / f"{name}.log").read_text()
+        stacks = report_stacks(path, "-e", event)
+        in_user_space = {user_mode(stack)[-2:] for stack in stacks}
         assert in_user_space == {("main", callee), ("spin", callee)}, stacks
         assert not stacks.matching("incomplete")
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/profile.h"
+#include "profile/span_ids.h"
 
 /* What a thread was doing. The last three are in the order in which a wait goes through them. */
 enum activity {
@@ -45,6 +46,18 @@ struct observed_pin {
 	size_t depth; /* of the frame that pins, where the outermost has 1; 0 if it is not known */
 };
 
+/* The request that a thread was working for. All zeroes is none. */
+struct observed_request {
+	struct span_ids ids;
+	const char *endpoint; /* NULL if this sample does not tell it; another of the request may */
+	bool is_provisional; /* the endpoint lacks a route, which a later sample may have */
+};
+
+/* When a thread was really seen in a state. Times are monotonic. */
+struct sighting {
+	uint64_t time, duration;
+};
+
 struct observed_stack {
 	const struct frames *kernel_table;
 	struct frame_span kernel; /* called by @user; has its ids in @kernel_table */
@@ -67,6 +80,10 @@ struct observation {
 	uint64_t weight; /* in the unit of the event */
 	enum activity activity;
 	const char *holder; /* of the lock that it waited for; NULL if unknown */
+	/* Set only where @time and @duration are stretched, to stand for what was not sampled. */
+	struct sighting seen;
+	bool delays_safepoint; /* the JVM was waiting for this thread to stop */
+	struct observed_request request;
 	struct observed_process process;
 	struct observed_thread thread;
 	struct observed_stack stack;

@@ -19,6 +19,11 @@ typedef uint32_t event_id; /* an index, from 0 */
 #define LABEL_STATE "state" /* of a waiting thread: "running", "runnable", "sleeping"... */
 #define LABEL_HOLDER "holder" /* of `lock`: the name of the thread that held it, if known */
 #define LABEL_PINNED "pinned" /* why a waiting virtual thread keeps its carrier */
+#define LABEL_SAFEPOINT "safepoint" /* "awaited": the JVM was waiting for the thread to stop */
+#define LABEL_ENDPOINT "endpoint" /* of a request: "GET /orders/{id}", or its root span's name */
+/* These two are in a profile's history, and become labels only on the way out. */
+#define LABEL_TRACE_ID "trace_id"
+#define LABEL_SPAN_ID "span_id"
 
 /* Begins the LABEL_THREAD, with no id, of virtual threads that are too many to be told apart. */
 #define OTHER_VIRTUAL_THREADS "other virtual threads"

@@ -1,6 +1,7 @@
 /*
  * What a profile keeps of single samples: when each was taken, and for which request. The entries
- * hold the totals, and the history tells about a part of them. Beside it run each JVM's own figures.
+ * hold the totals, and the history tells about a part of them. Beside it run each JVM's own
+ * figures.
  */
 #pragma once
 

@@ -54,7 +54,7 @@ struct observed_request {
 };
 
 /* When a thread was really seen in a state. Times are monotonic. */
-struct sighting {
+struct observed_time {
 	uint64_t time, duration;
 };
 
@@ -81,7 +81,7 @@ struct observation {
 	enum activity activity;
 	const char *holder; /* of the lock that it waited for; NULL if unknown */
 	/* Set only where @time and @duration are stretched, to stand for what was not sampled. */
-	struct sighting seen;
+	struct observed_time seen;
 	bool delays_safepoint; /* the JVM was waiting for this thread to stop */
 	struct observed_request request;
 	struct observed_process process;

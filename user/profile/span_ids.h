@@ -12,7 +12,8 @@
 struct span_ids {
 	uint8_t trace[TRACE_ID_SIZE];
 	uint8_t span[SPAN_ID_SIZE];
-	/* The context names the request's local root, and @span is that. Else it is the current one. */
+	/* The context names the request's local root, and @span is that. Else it is the current
+	 * one. */
 	bool is_local_root;
 };
 

@@ -1,0 +1,6 @@
+TRACES_JARS := build/cache/traces
+
+test-programs: $(TRACES_JARS)
+
+$(TRACES_JARS): tests/traces/pom.xml tests/traces/SHA256SUMS
+	$(fetch_jars)

@@ -1,0 +1,19 @@
+<!-- OpenTelemetry's stock SDK and Java agent, whose requests the tests read from outside. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>jprof</groupId>
+  <artifactId>traces</artifactId>
+  <version>1</version>
+  <dependencies>
+    <dependency>
+      <groupId>io.opentelemetry</groupId>
+      <artifactId>opentelemetry-sdk</artifactId>
+      <version>1.68.0</version>
+    </dependency>
+    <dependency>
+      <groupId>io.opentelemetry.javaagent</groupId>
+      <artifactId>opentelemetry-javaagent</artifactId>
+      <version>2.34.0</version>
+    </dependency>
+  </dependencies>
+</project>

@@ -13,6 +13,7 @@
 #define MAX_LINE_BYTES 240
 #define MARKERS_SHOWN 3
 #define PIECES_SHOWN 5
+#define HOT_PIECE_SHARE 0.05
 #define INSTRUCTION_COLUMNS 44
 
 static const char *paint(const struct annotation *annotation, const char *escape)
@@ -199,13 +200,16 @@ static int compare_pieces(const void *left, const void *right)
 	return COMPARE(b->share, a->share) ?: COMPARE(a->piece, b->piece);
 }
 
-bool print_instructions(const struct annotation *annotation)
+/* Lists at most @most pieces, and after the first only those with @least_share. */
+static bool print_pieces(const struct annotation *annotation, frame_id method, size_t most,
+			 double least_share, const char *way_to_more)
 {
 	cleanup(listing_focus_clear) struct listing_focus focus =
-		listing_focus(annotation->profile, annotation->event, annotation->method->frame);
+		listing_focus(annotation->profile, annotation->event, method);
 	cleanup(row_printer_clear) struct row_printer printer = { 0 };
 	VEC(struct ranked_piece) ranked = { 0 };
 	double left_out = 0;
+	size_t places_left = 0;
 	bool has_warned = false;
 
 	vec_for_each(piece, &focus.code->pieces) {
@@ -216,8 +220,9 @@ bool print_instructions(const struct annotation *annotation)
 	}
 	vec_sort(&ranked, compare_pieces);
 	for (size_t i = 0; i < ranked.count; i++) {
-		if (i >= PIECES_SHOWN && !annotation->is_whole) {
+		if (i >= most || (i && ranked.items[i].share < least_share)) {
 			left_out += 100 * ranked.items[i].share;
+			places_left++;
 			continue;
 		}
 
@@ -231,11 +236,27 @@ bool print_instructions(const struct annotation *annotation)
 		print_listing(annotation, &printer, &listing);
 	}
 	if (left_out > 0)
-		fprintf(annotation->out, "\n%.1f%% is in %zu more places; --all shows them\n",
-			left_out, ranked.count - PIECES_SHOWN);
+		fprintf(annotation->out, "\n%.1f%% is in %zu more place%s%s\n", left_out,
+			places_left, places_left == 1 ? "" : "s", way_to_more);
 
 	bool has_any = ranked.count;
 
 	vec_free(&ranked);
 	return has_any;
+}
+
+bool print_instructions(const struct annotation *annotation)
+{
+	return print_pieces(annotation, annotation->method->frame,
+			    annotation->is_whole ? SIZE_MAX : PIECES_SHOWN, 0,
+			    "; --all shows them");
+}
+
+bool print_hottest_instructions(const struct annotation *annotation, size_t most)
+{
+	const struct profile_event *event = profile_event(annotation->profile, annotation->event);
+
+	fprintf(annotation->out, "The hottest instructions, of %" PRId64 " %s of %s\n",
+		annotation->costs->total, profile_value_unit(event), event->name);
+	return print_pieces(annotation, 0, most, HOT_PIECE_SHARE, "");
 }

@@ -18,3 +18,5 @@ void print_heading(const struct annotation *annotation);
 void print_lines(const struct annotation *annotation, const struct excerpt *excerpt);
 /* The profile must have machine code. False if none of it is the method's. */
 bool print_instructions(const struct annotation *annotation);
+/* The same for at most @most hot pieces, whichever methods they hold. Needs no method. */
+bool print_hottest_instructions(const struct annotation *annotation, size_t most);

@@ -13,12 +13,14 @@ enum {
 	OPTION_SOURCE = 0x100,
 	OPTION_ASM,
 	OPTION_ALL,
+	OPTION_HOTTEST,
 };
 
 struct arguments {
 	const char *file, *method, *event;
 	VEC(const char *) sources;
 	bool shows_code, is_whole;
+	size_t hottest; /* 0: show one method */
 };
 
 static const struct argp_option option_table[] = {
@@ -27,6 +29,8 @@ static const struct argp_option option_table[] = {
 	{ "asm", OPTION_ASM, NULL, 0,
 	  "Show instructions, of a profile that was recorded with --asm", 0 },
 	{ "all", OPTION_ALL, NULL, 0, "Show the whole method, and not only its hot parts", 0 },
+	{ "hottest", OPTION_HOTTEST, "N", 0,
+	  "In place of a method, show the instructions of up to N hot compilations", 0 },
 	{ "event", 'e', "EVENT", 0, "The event to show, of a file that has several", 0 },
 	{ 0 },
 };
@@ -44,6 +48,14 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		return 0;
 	case OPTION_ALL:
 		arguments->is_whole = true;
+		return 0;
+	case OPTION_HOTTEST:
+		arguments->hottest = usage_number("--hottest", value, 1, UINT32_MAX);
+		arguments->shows_code = true;
+		return 0;
+	case ARGP_KEY_END:
+		if (arguments->hottest && (arguments->method || arguments->sources.count))
+			usage_error("--hottest shows no one method: leave out METHOD and --source");
 		return 0;
 	case 'e':
 		arguments->event = value;
@@ -157,6 +169,23 @@ static int show(const struct arguments *arguments, const struct profile *profile
 	return 0;
 }
 
+static int show_hottest(const struct arguments *arguments, const struct profile *profile,
+			struct error *err)
+{
+	event_id event = view_event(profile, &(struct view_options){ .event = arguments->event });
+	cleanup(costs_clear) struct costs costs = costs_count(profile, event);
+	const struct annotation annotation = { stdout, profile, event,
+					       &costs, NULL,	arguments->is_whole };
+	bool has_code = print_hottest_instructions(&annotation, arguments->hottest);
+
+	fflush(stdout);
+	if (has_code)
+		return 0;
+	return error_set(err, -ENOENT,
+			 "no machine code was kept for this event: the interpreter, the kernel, "
+			 "waits and allocations have none");
+}
+
 static void warn_if_approximate(const struct profile_info *info)
 {
 	if (info->approximate && info->approximate >= info->samples / 10)
@@ -174,7 +203,8 @@ static int run_annotate(int argc, char **argv)
 
 	usage_parse("annotate", &annotate_argp, argc, argv, &arguments);
 
-	int rc = load(&arguments, &profile, &err) ?: show(&arguments, profile, &err);
+	int rc = load(&arguments, &profile, &err)
+			 ?: (arguments.hottest ? show_hottest : show)(&arguments, profile, &err);
 
 	vec_free(&arguments.sources);
 	if (rc < 0) {

@@ -197,7 +197,7 @@ static enum run_end sample(struct run *run)
 			return RUN_INTERRUPTED;
 		if (!alive || (run->launch.pid && launch_ended(&run->launch, false)))
 			return RUN_TARGET_ENDED;
-		if (monotonic_ns() >= deadline)
+		if (monotonic_ns() >= deadline || recorder_jmh_has_ended(run->recorder))
 			return RUN_TIME_UP;
 		/* A command has the terminal to itself, so there is no progress line then. */
 		if (!run->launch.pid)
@@ -252,7 +252,8 @@ static int save(struct run *run)
 	pattern_hints_log(profile, &run->arguments.view.options);
 	if (label_notes_check_groups(profile, &run->arguments.view.options, &err) < 0)
 		log_warning("%s", err.message);
-	if (recorder_check_probed(run->recorder, &err) < 0) {
+	if (recorder_check_probed(run->recorder, &err) < 0 ||
+	    recorder_check_jmh(run->recorder, &err) < 0) {
 		log_error("%s", err.message);
 		status = STATUS_FAILURE;
 	}

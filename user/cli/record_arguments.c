@@ -8,6 +8,7 @@ enum {
 	KEY_STATS = 0x100,
 	KEY_RECOMPILE = 0x180,
 	KEY_RECOMPILE_TIMEOUT,
+	KEY_JMH,
 };
 
 static const struct argp_option option_list[] = {
@@ -19,6 +20,9 @@ static const struct argp_option option_list[] = {
 	  0 },
 	{ "recompile-timeout", KEY_RECOMPILE_TIMEOUT, "TIME", 0,
 	  "Wait at most this long for that (default 60s)", 0 },
+	{ "jmh", KEY_JMH, NULL, 0,
+	  "For JMH's -prof jprof: keep only the iterations that it announces on standard input",
+	  0 },
 	{ NULL, 0, NULL, 0, "What to write:", 3 },
 	{ "stats", KEY_STATS, "FILE", 0, "Write sample counts and jprof's own cost as JSON", 0 },
 	{ 0 },
@@ -94,6 +98,8 @@ static void check_combination(struct record_arguments *arguments)
 		if (arguments->stats_path && strcmp(*path, arguments->stats_path) == 0)
 			usage_error("-o and --stats both name '%s': give each its own file", *path);
 	}
+	if (target->recorder.follows_jmh && target->processes.count != 1)
+		usage_error("--jmh is for the profiler in jprof-jmh.jar: run JMH with -prof jprof");
 	check_recompile(arguments);
 	if (!target->exact_inlining_given)
 		target->recorder.exact_inlining = arguments->command;
@@ -116,6 +122,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		return 0;
 	case KEY_STATS:
 		arguments->stats_path = value;
+		return 0;
+	case KEY_JMH:
+		arguments->target.recorder.follows_jmh = true;
 		return 0;
 	case KEY_RECOMPILE:
 		arguments->recompile = true;

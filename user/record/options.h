@@ -25,6 +25,7 @@ struct recorder_options {
 	unsigned int walking_threads; /* the most to use; 0: one for each CPU, up to eight */
 	bool native_lines;
 	bool keeps_code; /* for a run of one window */
+	bool follows_jmh; /* likewise; see jmh_gate.h, whose lines come on standard input */
 	bool infers_hot_only; /* see inference_keep_to_hot_code() */
 	bool exact_inlining; /* turn DebugNonSafepoints on in each JVM */
 	bool allow_unsafe_kernel; /* run even on a kernel that the events can stop */

@@ -9,6 +9,7 @@
 #include "record/drain.h"
 #include "record/events/probes.h"
 #include "record/events/source.h"
+#include "record/jmh_gate.h"
 #include "record/pace.h"
 #include "record/targets.h"
 
@@ -162,6 +163,18 @@ void recorder_stop(struct recorder *recorder)
 	recording_stop(recorder->recording);
 }
 
+bool recorder_jmh_has_ended(struct recorder *recorder)
+{
+	return recorder->recording->jmh_gate && !jmh_gate_listen(recorder->recording->jmh_gate);
+}
+
+int recorder_check_jmh(const struct recorder *recorder, struct error *err)
+{
+	const struct jmh_gate *gate = recorder->recording->jmh_gate;
+
+	return gate ? jmh_gate_check(gate, err) : 0;
+}
+
 int recorder_check_probed(const struct recorder *recorder, struct error *err)
 {
 	const struct probes *probes = recorder->recording->probes;
@@ -204,6 +217,9 @@ struct recorder_stats recorder_stats(struct recorder *recorder)
 		stats.thinning = MAX(stats.thinning, capture_thinning(recording->capture, source));
 	stats.jvms = tracker_jvm_count(recording->tracker);
 	tell_sources(recording, add_stats, &stats);
+	/* Counters cannot be cut to the time that JMH measured. */
+	if (recording->jmh_gate)
+		memset(stats.totals, 0, sizeof(stats.totals));
 	return stats;
 }
 
@@ -239,6 +255,8 @@ struct profile *recorder_profile(struct recorder *recorder)
 	struct profile *profile = aggregate_profile(recording->aggregate);
 
 	fill_info(recorder, recording->stopped ?: monotonic_ns());
+	if (recording->jmh_gate)
+		jmh_gate_recount(recording->jmh_gate, profile_info(profile));
 	if (recording->code_keeper)
 		code_keeper_fill(recording->code_keeper, profile);
 	return profile;

@@ -32,6 +32,10 @@ void recorder_stop(struct recorder *recorder);
 /* After recorder_stop(): fails if an event was never probed because its function was not found. */
 int recorder_check_probed(const struct recorder *recorder, struct error *err);
 
+/* With follows_jmh: whether the last iteration has been announced, and if in a way that failed. */
+bool recorder_jmh_has_ended(struct recorder *recorder);
+int recorder_check_jmh(const struct recorder *recorder, struct error *err);
+
 /* Totals since the start. */
 struct recorder_stats recorder_stats(struct recorder *recorder);
 

@@ -7,6 +7,7 @@
 #include "record/code_keeper.h"
 #include "record/drain.h"
 #include "record/events/sources.h"
+#include "record/jmh_gate.h"
 #include "record/resources.h"
 #include "record/targets.h"
 
@@ -89,6 +90,10 @@ int recording_new(const struct recorder_options *options, struct recording **out
 			code_keeper_new(&recording->options.events, recording->sink);
 		recording->sink = code_keeper_sink(recording->code_keeper);
 	}
+	if (options->follows_jmh) {
+		recording->jmh_gate = jmh_gate_new(STDIN_FILENO, recording->sink);
+		recording->sink = jmh_gate_sink(recording->jmh_gate);
+	}
 	/* Their files load while the kernel verifies our programs. */
 	rc = targets_open(options, recording->tracker, err);
 	if (rc < 0)
@@ -118,6 +123,7 @@ void recording_free(struct recording *recording)
 	event_sources_close(recording);
 	capture_free(recording->capture);
 	tracker_free(recording->tracker);
+	jmh_gate_free(recording->jmh_gate);
 	code_keeper_free(recording->code_keeper);
 	aggregate_free(recording->aggregate);
 	kernel_symbols_free(recording->kernel_symbols);
@@ -163,6 +169,8 @@ void recording_stop(struct recording *recording)
 	drain(recording);
 	walk_queue_finish(recording->queue, LOAD_WAIT_NS);
 	tell_sources(recording, complete_window, recording->stopped);
+	if (recording->jmh_gate)
+		jmh_gate_finish(recording->jmh_gate);
 }
 
 uint64_t recording_lost(const struct recording *recording)

@@ -21,6 +21,7 @@ struct recording {
 	struct probes *probes; /* one of the sources; NULL if no event needs uprobes */
 	struct aggregate *aggregate;
 	struct code_keeper *code_keeper; /* NULL without --asm */
+	struct jmh_gate *jmh_gate; /* NULL without --jmh */
 	struct sink *sink;
 
 	uint64_t started, window_start, stopped; /* monotonic; 0 until then */

@@ -34,6 +34,7 @@ def test_install_and_uninstall(tmp_path):
     assert files_under(root / "opt/x") >= {
         "bin/jprof",
         "lib/jprof/jprof-gdb.py",
+        "lib/jprof/jprof-jmh.jar",
         "lib/jprof/libjprof-gdb.so",
         "lib/jprof/libjprof-perfmap.so",
         "lib/systemd/system/jprof.service",
@@ -52,7 +53,11 @@ def test_the_package(tmp_path):
     assert "libbpf1" in depends
     assert "libcurl" not in depends
     run_tool("dpkg-deb", "--extract", package, tmp_path)
-    assert files_under(tmp_path) >= {"etc/default/jprof", "usr/share/man/man1/jprof.1.gz"}
+    assert files_under(tmp_path) >= {
+        "etc/default/jprof",
+        "usr/lib/jprof/jprof-jmh.jar",
+        "usr/share/man/man1/jprof.1.gz",
+    }
     assert "daemon" in run_tool(tmp_path / "usr/bin/jprof", "--help")
 
     unit = tmp_path / "lib/systemd/system/jprof.service"

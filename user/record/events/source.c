@@ -65,6 +65,9 @@ uint64_t observe_unattributed(struct recording *recording, const struct unattrib
 			   .class_frame = missing->class_frame },
 	};
 
+	/* It has no time of its own, by which to tell whether JMH measured it. */
+	if (recording->jmh_gate)
+		return 0;
 	if (observation.weight)
 		recording->sink->add(recording->sink, &observation);
 	return observation.weight;

@@ -1,0 +1,7 @@
+package org.openjdk.jmh.annotations;
+
+public enum Mode {
+    SingleShotTime;
+
+    public native String shortLabel();
+}

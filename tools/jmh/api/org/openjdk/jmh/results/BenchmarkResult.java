@@ -1,0 +1,5 @@
+package org.openjdk.jmh.results;
+
+public class BenchmarkResult {
+    public native org.openjdk.jmh.infra.BenchmarkParams getParams();
+}

@@ -1,0 +1,5 @@
+package org.openjdk.jmh.results;
+
+public class IterationResult {
+    public native java.util.Collection<Result> getRawPrimaryResults();
+}

@@ -1,0 +1,5 @@
+package org.openjdk.jmh.runner;
+
+public enum IterationType {
+    MEASUREMENT
+}

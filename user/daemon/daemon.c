@@ -16,6 +16,7 @@
 #include "store/indexer.h"
 
 #define HEARTBEAT NS_PER_SECOND
+#define WINDOW_MAX_MOMENTS 10000
 #define STALLED_AFTER (30 * NS_PER_SECOND)
 #define LAST_UPLOADS (3 * NS_PER_SECOND)
 
@@ -159,7 +160,8 @@ static int start(struct daemon *daemon, const struct recorder_options *target, s
 	const struct daemon_options *options = daemon->options;
 	struct recorder_options thrifty = *target;
 
-	thrifty.infers_hot_only = true;
+	thrifty.infers_hot_only = thrifty.keeps_only_requests = true;
+	thrifty.max_moments = WINDOW_MAX_MOMENTS;
 	daemon->metrics.events = &target->events;
 	daemon->budget = budget_new(&options->budget, target);
 	daemon->metrics.budget = daemon->budget.stats;

@@ -1,6 +1,7 @@
 #include "format/label_table.h"
 
 #include "format/value_text.h"
+#include "profile/id_labels.h"
 
 struct row {
 	const char *key, *value; /* interned, so equal texts are equal pointers */
@@ -107,7 +108,9 @@ bool label_table_print(FILE *out, const struct output_request *request, size_t r
 		view_has_filters(request->options)
 			? profile_filter(request->profile, request->options)
 			: NULL;
-	const struct profile *profile = filtered ?: request->profile;
+	cleanup(profile_freep) struct profile *labelled =
+		profile_with_id_labels(filtered ?: request->profile);
+	const struct profile *profile = labelled ?: filtered ?: request->profile;
 	event_id event = view_event(profile, request->options);
 	struct label_table table = { .out = out,
 				     .unit = profile_value_unit(profile_event(profile, event)),

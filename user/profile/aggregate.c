@@ -1,9 +1,10 @@
 #include "profile/aggregate.h"
 
+#include "profile/endpoints.h"
 #include "profile/stack_builder.h"
 #include "profile/virtual_names.h"
 
-#define THREAD_LABELS 5
+#define THREAD_LABELS 6
 
 /* What a thread's last observation had. The next one mostly has the same. */
 struct known_thread {
@@ -25,7 +26,8 @@ struct translation {
 struct aggregate {
 	struct sink sink;
 	struct profile *profile;
-	uint64_t start;
+	struct ledger ledger; /* of @profile */
+	struct endpoints endpoints;
 	struct table translations; /* by frames_serial() */
 	struct virtual_names virtual_names;
 	frame_id activity_frames[ACTIVITY_COUNT];
@@ -171,6 +173,8 @@ static labels_id intern_labels(struct aggregate *aggregate, const struct observa
 			text_label(frames, LABEL_STATE, activity_names[observation->activity]);
 	if (observation->holder)
 		labels[count++] = text_label(frames, LABEL_HOLDER, observation->holder);
+	if (observation->delays_safepoint)
+		labels[count++] = text_label(frames, LABEL_SAFEPOINT, "awaited");
 	return profile_intern_labels(aggregate->profile, labels, count);
 }
 
@@ -179,7 +183,7 @@ static labels_id labels_of(struct aggregate *aggregate, struct known_thread *thr
 {
 	labels_id *known = &thread->labels[observation->activity];
 
-	if (observation->holder || observation->stack.pin.reason)
+	if (observation->holder || observation->stack.pin.reason || observation->delays_safepoint)
 		return intern_labels(aggregate, observation);
 	/* Processes that have ended may share one table, and have no thread to tell them apart. */
 	if (!*known || !is_a_thread(&observation->thread))
@@ -249,52 +253,18 @@ static stack_id stack_of(struct aggregate *aggregate, struct translation *transl
 	return stack_builder_end(path);
 }
 
-static uint64_t share_of(uint64_t total, uint64_t part, uint64_t whole)
-{
-	return (uint64_t)(((__uint128_t)total * part + whole / 2) / whole);
-}
-
-/* Shares out the count and the weight among the buckets that the observation spans. */
-static void add_to_timeline(struct aggregate *aggregate, stack_id stack, labels_id labels,
-			    const struct observation *observation)
-{
-	struct profile *profile = aggregate->profile;
-	uint64_t period = profile_event(profile, observation->event)->period;
-	uint64_t time = observation->time, end = time + observation->duration;
-	uint64_t count = 0, weight = 0; /* added so far */
-
-	do {
-		uint64_t offset = time - MIN(time, aggregate->start);
-		uint64_t width = profile_bucket_ns(profile);
-		uint64_t count_by_then = observation->count, weight_by_then = observation->weight;
-
-		time = observation->duration ? aggregate->start + (offset / width + 1) * width
-					     : end;
-		if (time < end) {
-			uint64_t elapsed = time - observation->time;
-
-			count_by_then =
-				share_of(observation->count, elapsed, observation->duration);
-			weight_by_then = period ? MIN(count_by_then * period, observation->weight)
-						: share_of(observation->weight, elapsed,
-							   observation->duration);
-		}
-		if (count_by_then > count || weight_by_then > weight)
-			profile_add(profile, stack, labels, observation->event, offset,
-				    (int64_t)(count_by_then - count),
-				    (int64_t)(weight_by_then - weight));
-		count = count_by_then;
-		weight = weight_by_then;
-	} while (time < end);
-}
-
 static void add_as_it_is(struct aggregate *aggregate, const struct observation *observation)
 {
 	struct translation *translation = translation_of(aggregate, observation->process.frames);
 	struct known_thread *thread = thread_of(translation, &observation->thread);
 	stack_id stack = stack_of(aggregate, translation, &thread->path, observation);
+	const struct posting posting =
+		posting_of(observation, stack, labels_of(aggregate, thread, observation));
 
-	add_to_timeline(aggregate, stack, labels_of(aggregate, thread, observation), observation);
+	if (span_ids_exist(&posting.ids))
+		endpoints_add(&aggregate->endpoints, &aggregate->ledger, &posting, observation);
+	else
+		ledger_post(&aggregate->ledger, &posting);
 }
 
 static void add(struct sink *sink, const struct observation *observation)
@@ -320,6 +290,8 @@ struct aggregate *aggregate_new(const struct profile_event *events, size_t count
 
 	aggregate->sink.add = add;
 	aggregate->profile = profile_new();
+	aggregate->ledger.max_moments = HISTORY_MAX_MOMENTS;
+	ledger_open(&aggregate->ledger, aggregate->profile);
 	for (size_t i = 0; i < count; i++)
 		profile_add_event(aggregate->profile, &events[i]);
 	return aggregate;
@@ -331,6 +303,8 @@ void aggregate_free(struct aggregate *aggregate)
 		return;
 	table_clear(&aggregate->translations, free_translation);
 	virtual_names_clear(&aggregate->virtual_names);
+	endpoints_clear(&aggregate->endpoints);
+	ledger_close(&aggregate->ledger);
 	profile_free(aggregate->profile);
 	free(aggregate);
 }
@@ -340,6 +314,18 @@ struct sink *aggregate_sink(struct aggregate *aggregate)
 	return &aggregate->sink;
 }
 
+void aggregate_limit_history(struct aggregate *aggregate, size_t max_moments, bool only_requests)
+{
+	aggregate->ledger.max_moments = max_moments;
+	aggregate->ledger.keeps_only_requests = only_requests;
+	ledger_open(&aggregate->ledger, aggregate->profile);
+}
+
+void aggregate_settle(struct aggregate *aggregate)
+{
+	endpoints_settle(&aggregate->endpoints, &aggregate->ledger);
+}
+
 struct profile *aggregate_profile(const struct aggregate *aggregate)
 {
 	return aggregate->profile;
@@ -347,14 +333,16 @@ struct profile *aggregate_profile(const struct aggregate *aggregate)
 
 void aggregate_start_timeline(struct aggregate *aggregate, uint64_t start)
 {
-	aggregate->start = start;
+	aggregate->ledger.start = start;
 }
 
 struct profile *aggregate_take(struct aggregate *aggregate)
 {
 	struct profile *taken = aggregate->profile;
 
+	aggregate_settle(aggregate);
 	aggregate->profile = profile_new();
+	ledger_open(&aggregate->ledger, aggregate->profile);
 	for (event_id event = 0; event < profile_event_count(taken); event++)
 		profile_add_event(aggregate->profile, profile_event(taken, event));
 	table_clear(&aggregate->translations, free_translation);

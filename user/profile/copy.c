@@ -126,6 +126,12 @@ void copier_add_entry(struct copier *copier, const struct profile_entry *entry, 
 		    entry->weight);
 }
 
+void copier_place(struct copier *copier, struct profile_entry *entry)
+{
+	entry->stack = copier_stack(copier, 0, entry->stack);
+	entry->labels = copier_labels(copier, entry->labels);
+}
+
 struct profile *profile_new_like(const struct profile *model)
 {
 	struct profile *profile = profile_new();

@@ -38,10 +38,28 @@ labels_id copier_labels(struct copier *copier, labels_id labels);
 void copier_add_entry(struct copier *copier, const struct profile_entry *entry, event_id event,
 		      uint64_t shift_ns);
 
+struct history_copy {
+	int64_t shift_ns; /* added to every time */
+	bool is_cut; /* to the time from @since_ns until @until_ns, before the shift */
+	int64_t since_ns, until_ns;
+	const bool *wanted_spans; /* optional, by span_ref; item 0 is for moments that have none */
+	/*
+	 * Optional, in place of the copier: gives the entry of a moment its stack, labels, event
+	 * and count in the copy. Returns false to leave the moment out.
+	 */
+	bool (*place)(void *context, struct profile_entry *entry);
+	void *context;
+};
+
+/* Adds the history of the copier's source, if it has one. */
+void copier_add_history(struct copier *copier, const struct history_copy *how);
+/* Gives @entry the stack and the labels of its copy. */
+void copier_place(struct copier *copier, struct profile_entry *entry);
+
 /* A profile with the events, info and bucket width of @model, and no samples. */
 struct profile *profile_new_like(const struct profile *model);
 
-/* A new profile with the entries that @keep accepts. The info still describes the whole run. */
+/* A new profile of the entries that @keep accepts, and no history. The info is the whole run's. */
 struct profile *profile_select(const struct profile *profile,
 			       bool (*keep)(void *context, const struct profile_entry *entry),
 			       void *context);

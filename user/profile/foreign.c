@@ -184,6 +184,7 @@ static struct profile *respelt(struct respelling respelling)
 	copier.context = &respelling;
 	for (size_t i = 0; i < count; i++)
 		copier_add_entry(&copier, &entries[i], entries[i].event, 0);
+	copier_add_history(&copier, &(struct history_copy){ 0 });
 	return respelling.into;
 }
 

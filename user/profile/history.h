@@ -17,6 +17,12 @@
 
 typedef uint32_t span_ref; /* a position in history.spans, from 1; 0: no span */
 
+struct span {
+	struct span_ids ids;
+	/* When it was first and last seen. Leaving out moments does not change these. */
+	int64_t first_ns, last_ns;
+};
+
 /* One observation, or several that followed each other in one wait. Ids are the profile's. */
 struct moment {
 	int64_t offset_ns; /* from the profile's start; one that came late may lie before it */
@@ -72,12 +78,13 @@ struct jvm_reading {
 /* No list is in order of time. */
 struct history {
 	VEC(struct moment) moments;
-	struct record_set spans; /* of struct span_ids */
+	struct record_set spans; /* of struct span */
 	VEC(struct pause) pauses;
 	VEC(struct jvm_reading) readings;
 
 	size_t max_moments;
 	bool has_only_requests; /* samples outside a request were not kept, as in the daemon */
+	bool is_partial; /* a profile that had no history was merged in */
 	bool is_thinned; /* some moments are gone, and others have a scale */
 	uint64_t whole_from_ns; /* requests that are shorter than this may be gone; 0: none is */
 	bool lacks_pauses; /* the shortest were left out; the readings still count them */
@@ -95,11 +102,12 @@ struct history *history_new(void);
 void history_free(struct history *history); /* accepts NULL */
 size_t history_memory(const struct history *history); /* accepts NULL */
 
-span_ref history_intern_span(struct history *history, const struct span_ids *ids);
-const struct span_ids *history_span(const struct history *history, span_ref span); /* not of 0 */
+const struct span *history_span(const struct history *history, span_ref span); /* not of 0 */
+/* Finds or adds the span with the ids of @span, and widens its times to hold those of @span. */
+span_ref history_intern_span(struct history *history, const struct span *span);
 
 /*
- * Adds @moment, with the span @ids if those exist. Its own span is ignored, and a scale of 0 is 1.
+ * Adds @moment, with @ids unless that is NULL or empty. Its own span is ignored; a scale of 0 is 1.
  * A full history is thinned first. Returns the new moment, or NULL if such ones are not kept.
  */
 struct moment *history_add(struct history *history, struct moment moment,
@@ -109,8 +117,16 @@ void history_add_pause(struct history *history, const struct pause *pause);
 /* Past its limit, every second reading of each JVM goes. */
 void history_add_reading(struct history *history, const struct jvm_reading *reading);
 
+/* Drops about a quarter of the moments, by the method in docs/requests.md. */
+void history_thin(struct history *history);
+
 /* Moves everything @later_ns along the timeline. */
 void history_shift(struct history *history, int64_t later_ns);
+
+static inline bool history_has_spans(const struct history *history)
+{
+	return history && history->spans.count;
+}
 
 static inline int64_t moment_end(const struct moment *moment)
 {
@@ -121,4 +137,11 @@ static inline int64_t moment_end(const struct moment *moment)
 static inline double moment_scale(const struct moment *moment)
 {
 	return (double)moment->scale * moment->request_scale;
+}
+
+/* Its stack, labels, event and values. The bucket is 0. */
+static inline struct profile_entry moment_entry(const struct moment *moment)
+{
+	return (struct profile_entry){ moment->stack, moment->labels, moment->event,
+				       .count = moment->count, .weight = moment->weight };
 }

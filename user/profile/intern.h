@@ -46,27 +46,42 @@ static inline bool id_index_is_full(const struct id_index *index, size_t count)
 
 void record_set_grow_index(struct record_set *set, struct record_shape shape);
 
-/* The id of the record that starts with @key. A new one is zero after its key. Records move. */
+/* The slot of the index that has the record which starts with @key, or where it would go. */
+static inline __attribute__((always_inline)) uint32_t *
+record_set_slot(const struct record_set *set, struct record_shape shape, const void *key)
+{
+	uint32_t *slots = set->index.slots;
+	size_t i = id_index_home(&set->index, key, shape.key_size);
+
+	while (slots[i] && memcmp(record_set_get(set, shape, slots[i]), key, shape.key_size) != 0)
+		i = (i + 1) & (set->index.capacity - 1);
+	return &slots[i];
+}
+
+/* The id of the record that starts with @key, or 0. */
+static inline uint32_t record_set_find(const struct record_set *set, struct record_shape shape,
+				       const void *key)
+{
+	return set->index.capacity ? *record_set_slot(set, shape, key) : 0;
+}
+
+/* The same, but it adds a new one, which is zero after its key. Records move. */
 static inline __attribute__((always_inline)) uint32_t
 record_set_intern(struct record_set *set, struct record_shape shape, const void *key)
 {
 	if (id_index_is_full(&set->index, set->count - set->sealed))
 		record_set_grow_index(set, shape);
 
-	uint32_t *slots = set->index.slots;
-	size_t i = id_index_home(&set->index, key, shape.key_size);
+	uint32_t *slot = record_set_slot(set, shape, key);
 
-	for (; slots[i]; i = (i + 1) & (set->index.capacity - 1)) {
-		if (memcmp(record_set_get(set, shape, slots[i]), key, shape.key_size) == 0)
-			return slots[i];
-	}
+	if (*slot)
+		return *slot;
 	vec_reserve(&set->bytes, set->bytes.count + shape.size);
 	uint8_t *record = set->bytes.items + set->bytes.count;
 	memcpy(record, key, shape.key_size);
 	memset(record + shape.key_size, 0, shape.size - shape.key_size);
 	set->bytes.count += shape.size;
-	slots[i] = ++set->count;
-	return slots[i];
+	return *slot = ++set->count;
 }
 
 /* Sets how many records are sealed. The next record_set_intern() indexes the others. */

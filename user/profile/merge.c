@@ -2,6 +2,7 @@
 #include "profile/merge.h"
 
 #include "profile/copy.h"
+#include "profile/history.h"
 #include "profile/machine_code.h"
 
 /* How an event's counts change when they move to another profile. */
@@ -173,6 +174,42 @@ void merging_convert(struct merging *merging, struct profile_entry *entry)
 	entry->event = conversion->id;
 }
 
+struct history_merge {
+	struct merging *merging;
+	struct copier *copier;
+};
+
+static bool place_moment(void *context, struct profile_entry *entry)
+{
+	const struct history_merge *merge = context;
+
+	merging_convert(merge->merging, entry);
+	copier_place(merge->copier, entry);
+	return true;
+}
+
+void merging_add_history(struct merging *merging, struct copier *copier)
+{
+	uint64_t start = profile_info(copier->from)->start_unix_ns;
+
+	copier_add_history(
+		copier,
+		&(struct history_copy){
+			.shift_ns =
+				start ? (int64_t)(start - profile_info(copier->into)->start_unix_ns)
+				      : 0,
+			.place = place_moment,
+			.context = &(struct history_merge){ merging, copier } });
+}
+
+static bool lacks_history(const struct profile *profile)
+{
+	size_t count;
+
+	profile_entries(profile, &count);
+	return count && !profile_history(profile);
+}
+
 int profile_merge(struct profile *into, const struct profile *from, struct error *err)
 {
 	cleanup(merging_finish) struct merging merging = { 0 };
@@ -183,6 +220,7 @@ int profile_merge(struct profile *into, const struct profile *from, struct error
 	cleanup(copier_finish) struct copier copier = copier_start(into, from);
 	size_t count;
 	const struct profile_entry *entries = profile_entries(from, &count);
+	bool is_partial = lacks_history(into) || lacks_history(from);
 
 	for (size_t i = 0; i < count; i++) {
 		struct profile_entry entry = entries[i];
@@ -190,5 +228,8 @@ int profile_merge(struct profile *into, const struct profile *from, struct error
 		merging_convert(&merging, &entry);
 		copier_add_entry(&copier, &entry, entry.event, merging.shift_ns);
 	}
+	merging_add_history(&merging, &copier);
+	if (is_partial && profile_history(into))
+		profile_history(into)->is_partial = true;
 	return 0;
 }

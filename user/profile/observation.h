@@ -82,6 +82,7 @@ struct observation {
 	const char *holder; /* of the lock that it waited for; NULL if unknown */
 	/* Set only where @time and @duration are stretched, to stand for what was not sampled. */
 	struct observed_time seen;
+	bool is_unattributed; /* no sample explains it, so it has no time of its own */
 	bool delays_safepoint; /* the JVM was waiting for this thread to stop */
 	struct observed_request request;
 	struct observed_process process;

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "profile/intern.h"
+#include "profile/history.h"
 #include "profile/machine_code.h"
 
 #define ENTRY_SHAPE                                           \
@@ -27,6 +27,7 @@ struct profile {
 	bool is_out_of_order; /* an entry came for a bucket that had been closed */
 	struct machine_code *code;
 	size_t code_memory;
+	struct history *history;
 };
 
 struct profile *profile_new(void)
@@ -47,6 +48,7 @@ void profile_free(struct profile *profile)
 	record_set_clear(&profile->entries);
 	blob_set_clear(&profile->label_sets);
 	machine_code_free(profile->code);
+	history_free(profile->history);
 	frames_free(profile->frames);
 	vec_free(&profile->events);
 	vec_free(&profile->sums);
@@ -77,11 +79,26 @@ void profile_set_code(struct profile *profile, struct machine_code *code)
 	profile->code_memory = machine_code_memory(code);
 }
 
+struct history *profile_history(const struct profile *profile)
+{
+	return profile->history;
+}
+
+struct history *profile_need_history(struct profile *profile)
+{
+	return profile->history ?: (profile->history = history_new());
+}
+
+void profile_drop_history(struct profile *profile)
+{
+	history_free(take(profile->history));
+}
+
 size_t profile_memory(const struct profile *profile)
 {
 	return frames_memory(profile->frames) + stack_tree_memory(&profile->stacks) +
 	       blob_set_memory(&profile->label_sets) + record_set_memory(&profile->entries) +
-	       profile->code_memory;
+	       profile->code_memory + history_memory(profile->history);
 }
 
 static const char *keep_text(struct profile *profile, const char *text)
@@ -167,8 +184,10 @@ struct label number_label(struct frames *frames, const char *key, uint64_t value
 
 bool label_is_of_thread(const char *key)
 {
-	static const char *const keys[] = { LABEL_TID,	 LABEL_VTID,   LABEL_THREAD,
-					    LABEL_STATE, LABEL_PINNED, LABEL_HOLDER };
+	static const char *const keys[] = { LABEL_TID,	     LABEL_VTID,     LABEL_THREAD,
+					    LABEL_STATE,     LABEL_PINNED,   LABEL_HOLDER,
+					    LABEL_SAFEPOINT, LABEL_ENDPOINT, LABEL_TRACE_ID,
+					    LABEL_SPAN_ID };
 
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
 		if (strcmp(key, keys[i]) == 0)
@@ -191,6 +210,20 @@ labels_id profile_intern_labels(struct profile *profile, const struct label *lab
 
 	qsort(sorted, count, sizeof(*sorted), compare_labels);
 	return blob_set_intern(&profile->label_sets, sorted, count * sizeof(*sorted));
+}
+
+labels_id profile_extend_labels(struct profile *profile, labels_id labels, const struct label *more,
+				size_t count)
+{
+	size_t known;
+	const struct label *set = profile_labels(profile, labels, &known);
+	VEC(struct label) all = { 0 };
+
+	vec_append(&all, set, known);
+	vec_append(&all, more, count);
+	labels = profile_intern_labels(profile, all.items, all.count);
+	vec_free(&all);
+	return labels;
 }
 
 size_t profile_labels_count(const struct profile *profile)
@@ -283,6 +316,8 @@ void profile_start_earlier(struct profile *profile, uint64_t earlier_ns)
 	for (size_t i = 0; i < count; i++)
 		last_ns = MAX(last_ns, entries[i].bucket * profile->bucket_ns);
 	rebucket(profile, width_to_reach(profile->bucket_ns, last_ns + shift_ns), shift_ns);
+	if (profile->history)
+		history_shift(profile->history, (int64_t)earlier_ns);
 	profile->info->start_unix_ns -= earlier_ns;
 	profile->info->duration_ns += earlier_ns;
 }
@@ -329,6 +364,34 @@ void profile_add(struct profile *profile, stack_id stack, labels_id labels, even
 	add_to_sums(profile, event, count, weight);
 	add_entry(profile, &(struct profile_entry){ stack, labels, event, offset_ns / width, count,
 						    weight });
+}
+
+void profile_add_over(struct profile *profile, const struct profile_entry *entry, int64_t offset_ns,
+		      uint64_t duration_ns)
+{
+	uint64_t period = profile_event(profile, entry->event)->period;
+	int64_t time = offset_ns, end = time + (int64_t)duration_ns;
+	int64_t count = 0, weight = 0; /* added so far */
+
+	do {
+		uint64_t offset = MAX(time, 0), width = profile->bucket_ns;
+		int64_t count_by_then = entry->count, weight_by_then = entry->weight;
+
+		time = duration_ns ? (int64_t)((offset / width + 1) * width) : end;
+		if (time < end) {
+			uint64_t elapsed = time - offset_ns;
+
+			count_by_then = portion_of(entry->count, elapsed, duration_ns);
+			weight_by_then = period ? (int64_t)MIN((__int128_t)count_by_then * period,
+							       entry->weight)
+						: portion_of(entry->weight, elapsed, duration_ns);
+		}
+		if (count_by_then > count || weight_by_then > weight)
+			profile_add(profile, entry->stack, entry->labels, entry->event, offset,
+				    count_by_then - count, weight_by_then - weight);
+		count = count_by_then;
+		weight = weight_by_then;
+	} while (time < end);
 }
 
 void profile_batch_flush(struct profile_batch *batch)

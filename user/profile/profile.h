@@ -57,6 +57,12 @@ struct profile_entry {
 	int64_t weight;
 };
 
+/* @total times @part over @whole, rounded. */
+static inline int64_t portion_of(int64_t total, uint64_t part, uint64_t whole)
+{
+	return (int64_t)(((__int128_t)total * part + whole / 2) / whole);
+}
+
 struct profile_sums {
 	int64_t count, weight;
 };
@@ -109,6 +115,9 @@ void profile_adopt_stacks(struct profile *profile, struct stack_node *nodes, siz
 struct stack_tree *profile_stack_tree(const struct profile *profile);
 /* The order of @labels does not matter. */
 labels_id profile_intern_labels(struct profile *profile, const struct label *labels, size_t count);
+/* The set of @labels and the @count in @more. */
+labels_id profile_extend_labels(struct profile *profile, labels_id labels, const struct label *more,
+				size_t count);
 
 /*
  * Adds to an entry. @offset_ns counts from the profile's start. Buckets widen as time passes, so
@@ -116,6 +125,10 @@ labels_id profile_intern_labels(struct profile *profile, const struct label *lab
  */
 void profile_add(struct profile *profile, stack_id stack, labels_id labels, event_id event,
 		 uint64_t offset_ns, int64_t count, int64_t weight);
+
+/* The same for @entry, shared out over the buckets of @duration_ns. Its bucket is ignored. */
+void profile_add_over(struct profile *profile, const struct profile_entry *entry, int64_t offset_ns,
+		      uint64_t duration_ns);
 
 /*
  * Says that what is added from now on probably lies at @offset_ns or later. Earlier entries then

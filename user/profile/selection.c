@@ -3,7 +3,9 @@
 #include <fnmatch.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "profile/copy.h"
+#include "profile/id_labels.h"
 
 #define NO_END UINT64_MAX
 
@@ -18,23 +20,53 @@ struct steps {
 	uint64_t first, end;
 };
 
-/* Whether any of the patterns for the key of @match fits @labels. */
+/* Whether any of the patterns for @key fits @value, or there is none. */
+static bool value_matches(const struct selection *selection, const char *key, const char *value)
+{
+	size_t length = strlen(key);
+	bool has_pattern = false;
+
+	for (size_t i = 0; i < selection->match_count; i++) {
+		const char *match = selection->matches[i];
+
+		if (strncmp(match, key, length) != 0 || match[length] != '=')
+			continue;
+		const char *pattern = match + length + 1;
+		int flags = label_is_id(key) ? FNM_CASEFOLD : 0;
+
+		if (strcmp(pattern, value) == 0 || fnmatch(pattern, value, flags) == 0)
+			return true;
+		has_pattern = true;
+	}
+	return !has_pattern;
+}
+
+/* Whether the patterns for the key of @match fit @labels. */
 static bool key_matches(const struct selection *selection, const struct profile *profile,
 			labels_id labels, const char *match)
 {
 	cleanup(freep) char *key = xstrdup(match);
-	size_t length = strcspn(match, "=");
 
-	key[length] = '\0';
-	const char *value = profile_label(profile, labels, key) ?: "";
+	key[strcspn(match, "=")] = '\0';
+	return value_matches(selection, key, profile_label(profile, labels, key) ?: "");
+}
+
+bool selection_names_ids(const struct selection *selection)
+{
 	for (size_t i = 0; i < selection->match_count; i++) {
-		if (strncmp(selection->matches[i], match, length + 1) != 0)
-			continue;
-		const char *pattern = selection->matches[i] + length + 1;
-		if (strcmp(pattern, value) == 0 || fnmatch(pattern, value, 0) == 0)
+		if (text_starts_with(selection->matches[i], LABEL_TRACE_ID "=") ||
+		    text_starts_with(selection->matches[i], LABEL_SPAN_ID "="))
 			return true;
 	}
 	return false;
+}
+
+bool selection_matches_ids(const struct selection *selection, const struct span_ids *ids)
+{
+	const struct id_texts texts = ids ? id_texts_of(ids) : (struct id_texts){ 0 };
+
+	return value_matches(selection, LABEL_TRACE_ID, texts.trace) &&
+	       value_matches(selection, LABEL_SPAN_ID, texts.span);
 }
 
 bool selection_matches(const struct selection *selection, const struct profile *profile,
@@ -171,7 +203,22 @@ bool selection_takes_all(const struct selection *selection, const struct profile
 	return !selection->match_count && !steps.first && steps.end == NO_END;
 }
 
-struct profile *selection_apply(const struct selection *selection, const struct profile *profile)
+struct label_choice {
+	struct copier *copier;
+	const bool *wanted; /* by labels id */
+};
+
+static bool copy_if_wanted(void *context, struct profile_entry *entry)
+{
+	const struct label_choice *choice = context;
+
+	if (!choice->wanted[entry->labels])
+		return false;
+	copier_place(choice->copier, entry);
+	return true;
+}
+
+static struct profile *choose(const struct selection *selection, const struct profile *profile)
 {
 	const struct steps steps = steps_of(selection, profile);
 
@@ -198,10 +245,47 @@ struct profile *selection_apply(const struct selection *selection, const struct 
 		entry.bucket -= steps.first;
 		copier_add_entry(&copier, &entry, entry.event, 0);
 	}
+	copier_add_history(
+		&copier,
+		&(struct history_copy){
+			.shift_ns = -(int64_t)(steps.first * width),
+			.is_cut = true,
+			.since_ns = steps.first ? (int64_t)(steps.first * width) : INT64_MIN,
+			.until_ns = steps.end == NO_END ? INT64_MAX : (int64_t)(steps.end * width),
+			.place = copy_if_wanted,
+			.context = &(struct label_choice){ &copier, wanted } });
 	if (steps.end != NO_END)
 		info->duration_ns = MIN(info->duration_ns, steps.end * width);
 	info->start_unix_ns += steps.first * width;
 	info->duration_ns -= MIN(info->duration_ns, steps.first * width);
 	selection_recount(copier.into);
 	return copier.into;
+}
+
+/* A profile in which at least the samples that @selection wants have their ids as labels. */
+static struct profile *label_ids(const struct selection *selection, const struct profile *profile)
+{
+	const struct history *history = profile_history(profile);
+
+	if (selection_matches_ids(selection, NULL))
+		return profile_with_id_labels(profile);
+
+	cleanup(freep) bool *wanted = xcalloc(history->spans.count + 1, sizeof(bool));
+
+	for (span_ref span = 1; span <= history->spans.count; span++)
+		wanted[span] = selection_matches_ids(selection, &history_span(history, span)->ids);
+
+	cleanup(profile_freep) struct profile *spans =
+		profile_of_spans(profile, wanted, SPANS_THEMSELVES);
+
+	return profile_with_id_labels(spans) ?: take(spans);
+}
+
+struct profile *selection_apply(const struct selection *selection, const struct profile *profile)
+{
+	cleanup(profile_freep) struct profile *labelled = NULL;
+
+	if (selection_names_ids(selection) && history_has_spans(profile_history(profile)))
+		labelled = label_ids(selection, profile);
+	return choose(selection, labelled ?: profile);
 }

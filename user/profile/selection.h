@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/profile.h"
+#include "profile/span_ids.h"
 
 struct selection {
 	/* A step of the timeline is chosen if its middle is from @since on, and before @until. */
@@ -14,6 +15,11 @@ struct selection {
 /* A label that @labels lack counts as empty. */
 bool selection_matches(const struct selection *selection, const struct profile *profile,
 		       labels_id labels);
+
+/* Whether it matches by trace_id or span_id, which only a history has. */
+bool selection_names_ids(const struct selection *selection);
+/* Whether @ids, which may be NULL, fit its patterns for those two. */
+bool selection_matches_ids(const struct selection *selection, const struct span_ids *ids);
 
 /* Whether it leaves out nothing, so that @profile can stand for what selection_apply() gives. */
 bool selection_takes_all(const struct selection *selection, const struct profile *profile);

@@ -1,9 +1,7 @@
 /* The ids that OpenTelemetry gives a span and its trace. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <string.h>
+#include "profile/intern.h"
 
 #define TRACE_ID_SIZE 16
 #define SPAN_ID_SIZE 8
@@ -24,6 +22,13 @@ static inline bool span_ids_exist(const struct span_ids *ids)
 	return memcmp(ids->trace, none, sizeof(none)) != 0;
 }
 
+/* The same for all spans of one request of a process. With no local root, that is the trace. */
+static inline uint64_t span_ids_request(const struct span_ids *ids, uint64_t process)
+{
+	return XXH3_64bits_withSeed(ids, TRACE_ID_SIZE + (ids->is_local_root ? SPAN_ID_SIZE : 0),
+				    table_seed + process);
+}
+
 /* Writes @size bytes as lower-case hex, and a NUL. Returns @text. */
 static inline char *id_text(const uint8_t *bytes, size_t size, char *text)
 {
@@ -33,4 +38,17 @@ static inline char *id_text(const uint8_t *bytes, size_t size, char *text)
 	}
 	text[2 * size] = '\0';
 	return text;
+}
+
+struct id_texts {
+	char trace[2 * TRACE_ID_SIZE + 1], span[2 * SPAN_ID_SIZE + 1];
+};
+
+static inline struct id_texts id_texts_of(const struct span_ids *ids)
+{
+	struct id_texts texts;
+
+	id_text(ids->trace, sizeof(ids->trace), texts.trace);
+	id_text(ids->span, sizeof(ids->span), texts.span);
+	return texts;
 }

@@ -1,6 +1,7 @@
 #include "profile/view.h"
 
 #include "profile/copy.h"
+#include "profile/id_labels.h"
 
 enum match {
 	MATCH_KNOWN = 1,
@@ -271,9 +272,32 @@ static void view_finish(struct view *view)
 	free(view->roots);
 }
 
-static struct profile *present(const struct profile *profile, const struct view_options *options,
+static bool present_entry(void *context, struct profile_entry *entry)
+{
+	struct view *view = context;
+
+	if (!passes_filters(view, entry))
+		return false;
+	entry->stack = present_stack(view, entry);
+	entry->labels = copier_labels(&view->copier, entry->labels);
+	return true;
+}
+
+struct profile *view_with_id_labels(const struct profile *profile,
+				    const struct view_options *options)
+{
+	vec_for_each(key, &options->group_by) {
+		if (label_is_id(*key))
+			return profile_with_id_labels(profile);
+	}
+	return NULL;
+}
+
+static struct profile *present(const struct profile *recorded, const struct view_options *options,
 			       bool for_rows)
 {
+	cleanup(profile_freep) struct profile *labelled = view_with_id_labels(recorded, options);
+	const struct profile *profile = labelled ?: recorded;
 	cleanup(view_finish) struct view view = { .profile = profile,
 						  .options = options,
 						  .for_rows = for_rows };
@@ -284,19 +308,16 @@ static struct profile *present(const struct profile *profile, const struct view_
 
 	view_start(&view, shown);
 	for (size_t i = 0; i < count; i++) {
-		const struct profile_entry *entry = &entries[i];
+		struct profile_entry entry = entries[i];
 
-		if (for_rows && (entry->event != event || !profile_value(profile, entry)))
+		if (for_rows && (entry.event != event || !profile_value(profile, &entry)))
 			continue;
-		if (!passes_filters(&view, entry))
-			continue;
-
-		struct profile_entry copy = *entry;
-
-		copy.stack = present_stack(&view, entry);
-		copy.labels = copier_labels(&view.copier, entry->labels);
-		profile_append(shown, &copy);
+		if (present_entry(&view, &entry))
+			profile_append(shown, &entry);
 	}
+	if (options->keeps_history && !for_rows)
+		copier_add_history(&view.copier, &(struct history_copy){ .place = present_entry,
+									 .context = &view });
 	return shown;
 }
 
@@ -314,18 +335,48 @@ struct profile *profile_view_for_rows(const struct profile *profile,
 	return present(profile, &naming, true);
 }
 
-struct profile *profile_filter(const struct profile *profile, const struct view_options *options)
-{
-	cleanup(profile_freep) struct profile *roots = profile_new();
-	cleanup(view_finish) struct view view = { .profile = profile, .options = options };
+struct filtering {
+	struct view *view;
+	struct copier *copier;
+};
 
-	view_start(&view, roots);
-	return profile_select(profile, passes_filters, &view);
+static bool copy_if_passing(void *context, struct profile_entry *entry)
+{
+	const struct filtering *filtering = context;
+
+	if (!passes_filters(filtering->view, entry))
+		return false;
+	copier_place(filtering->copier, entry);
+	return true;
 }
 
-void profile_flatten(struct profile *into, event_id as, const struct profile *profile,
+struct profile *profile_filter(const struct profile *recorded, const struct view_options *options)
+{
+	cleanup(profile_freep) struct profile *labelled = view_with_id_labels(recorded, options);
+	const struct profile *profile = labelled ?: recorded;
+	cleanup(profile_freep) struct profile *roots = profile_new();
+	cleanup(view_finish) struct view view = { .profile = profile, .options = options };
+	cleanup(copier_finish) struct copier copier =
+		copier_start(profile_new_like(profile), profile);
+	size_t count;
+	const struct profile_entry *entries = profile_entries(profile, &count);
+
+	view_start(&view, roots);
+	for (size_t i = 0; i < count; i++) {
+		if (passes_filters(&view, &entries[i]))
+			copier_add_entry(&copier, &entries[i], entries[i].event, 0);
+	}
+	copier_add_history(&copier, &(struct history_copy){
+					    .place = copy_if_passing,
+					    .context = &(struct filtering){ &view, &copier } });
+	return copier.into;
+}
+
+void profile_flatten(struct profile *into, event_id as, const struct profile *recorded,
 		     const struct view_options *options, void (*escape)(char *name))
 {
+	cleanup(profile_freep) struct profile *labelled = view_with_id_labels(recorded, options);
+	const struct profile *profile = labelled ?: recorded;
 	cleanup(view_finish) struct view view = {
 		.profile = profile, .options = options, .flat = true, .escape = escape
 	};

@@ -34,6 +34,7 @@ struct view_options {
 	 */
 	bool names_unresolved;
 	bool keeps_code; /* --asm */
+	bool keeps_history; /* profile_view() presents the moments too */
 	VEC(const char *) group_by; /* the keys of labels that become root frames, borrowed */
 	VEC(const char *) sources; /* each --source, borrowed */
 	/* A stack needs a shown frame that matches an include, if any, and none for an exclude. */
@@ -103,7 +104,11 @@ struct profile *profile_view(const struct profile *profile, const struct view_op
 struct profile *profile_view_for_rows(const struct profile *profile,
 				      const struct view_options *options);
 
-/* A new profile with the entries that pass the filters, and their stacks untouched. */
+/* What profile_with_id_labels() gives if @options group by an id, and else NULL. */
+struct profile *view_with_id_labels(const struct profile *profile,
+				    const struct view_options *options);
+
+/* A new profile with the entries and moments that pass the filters, and their stacks untouched. */
 struct profile *profile_filter(const struct profile *profile, const struct view_options *options);
 
 /*

@@ -26,6 +26,8 @@ struct recorder_options {
 	bool native_lines;
 	bool keeps_code; /* for a run of one window */
 	bool follows_jmh; /* likewise; see jmh_gate.h, whose lines come on standard input */
+	size_t max_moments; /* in the history of a window; 0: the default */
+	bool keeps_only_requests; /* in that history */
 	bool infers_hot_only; /* see inference_keep_to_hot_code() */
 	bool exact_inlining; /* turn DebugNonSafepoints on in each JVM */
 	bool allow_unsafe_kernel; /* run even on a kernel that the events can stop */

@@ -254,6 +254,7 @@ struct profile *recorder_profile(struct recorder *recorder)
 	const struct recording *recording = recorder->recording;
 	struct profile *profile = aggregate_profile(recording->aggregate);
 
+	aggregate_settle(recording->aggregate);
 	fill_info(recorder, recording->stopped ?: monotonic_ns());
 	if (recording->jmh_gate)
 		jmh_gate_recount(recording->jmh_gate, profile_info(profile));

@@ -4,6 +4,7 @@
 #include "base/privileges.h"
 #include "capture/ring.h"
 #include "native/kernel_symbols.h"
+#include "profile/history.h"
 #include "record/code_keeper.h"
 #include "record/drain.h"
 #include "record/events/sources.h"
@@ -64,7 +65,12 @@ static struct aggregate *new_aggregate(const struct recording *recording)
 
 	for (size_t i = 0; i < events->count; i++)
 		described[i] = event_describe(&events->items[i], recording->period);
-	return aggregate_new(described, events->count);
+
+	struct aggregate *aggregate = aggregate_new(described, events->count);
+
+	aggregate_limit_history(aggregate, recording->options.max_moments ?: HISTORY_MAX_MOMENTS,
+				recording->options.keeps_only_requests);
+	return aggregate;
 }
 
 int recording_new(const struct recorder_options *options, struct recording **out, struct error *err)

@@ -5,6 +5,7 @@
 
 #include "base/alloc.h"
 #include "base/spelling.h"
+#include "profile/id_labels.h"
 
 struct label_hints *label_hints_new(const char *const *matches, size_t count)
 {
@@ -80,8 +81,28 @@ void label_hints_add_set(struct label_hints *hints, const struct profile *profil
 	}
 }
 
+/* An id that is close to another is no misspelling of it, so none is suggested. */
+static void add_ids(struct label_hint *hint, const struct history *history)
+{
+	bool is_trace = meet(&hint->key, LABEL_TRACE_ID);
+
+	if (!is_trace && !meet(&hint->key, LABEL_SPAN_ID))
+		return;
+	for (span_ref span = 1; span <= history->spans.count && !hint->value.was_met; span++) {
+		const struct id_texts texts = id_texts_of(&history_span(history, span)->ids);
+		const char *text = is_trace ? texts.trace : texts.span;
+
+		hint->value.was_met = fnmatch(hint->value.typed, text, FNM_CASEFOLD) == 0;
+		list_other(&hint->value, text);
+	}
+}
+
 void label_hints_add(struct label_hints *hints, const struct profile *profile)
 {
+	const struct history *history = profile_history(profile);
+
+	for (size_t i = 0; history_has_spans(history) && i < hints->count; i++)
+		add_ids(&hints->items[i], history);
 	for (labels_id id = 1; id <= profile_labels_count(profile); id++)
 		label_hints_add_set(hints, profile, id);
 }

@@ -2,20 +2,11 @@
 
 #include <pprof.pb-c.h>
 
-#include "base/arena.h"
 #include "base/log.h"
+#include "format/pprof/columns.h"
 #include "profile/profile.h"
 
 #define CODE_VERSION 1
-
-/* Fills the list @name of @message with one field of each item of @vec. */
-#define put_column(arena, message, name, vec, field)                                           \
-	do {                                                                                   \
-		(message)->n_##name = (vec)->count;                                            \
-		(message)->name = arena_alloc(arena, (vec)->count * sizeof(*(message)->name)); \
-		for (size_t row = 0; row < (vec)->count; row++)                                \
-			(message)->name[row] = (vec)->items[row].field;                        \
-	} while (0)
 
 static Pprof__Frame *encode_frame(struct arena *arena, struct frame frame)
 {

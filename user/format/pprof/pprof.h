@@ -19,8 +19,9 @@ struct pprof_bytes {
 };
 
 /*
- * The same with default options and no machine code, to memory. Each entry is one sample: for
- * fewer, first drop the timeline with profile_widen_buckets(), or split with profile_select().
+ * The same with default options and no machine code, to memory. Ids are only in the history, so
+ * each entry is one sample: for fewer, first drop the timeline with profile_widen_buckets(), or
+ * split with profile_select().
  */
 struct pprof_bytes pprof_encode(const struct profile *profile);
 

@@ -7,6 +7,8 @@
 #include "base/text.h"
 #include "format/gzip.h"
 #include "format/pprof/code.h"
+#include "format/pprof/history.h"
+#include "profile/id_labels.h"
 #include "profile/stack_builder.h"
 
 /* A few bytes of a file can stand for a great many frames, messages or columns. */
@@ -23,7 +25,7 @@ struct stored_event {
 	uint32_t count_column, weight_column; /* from 1; 0: none */
 };
 
-struct span {
+struct frame_range {
 	uint32_t start, count;
 };
 
@@ -39,14 +41,16 @@ struct decoder {
 	string_id *strings;
 	struct table mappings; /* id -> Pprof__Mapping */
 	struct table functions; /* id -> Pprof__Function */
-	struct table locations; /* id -> index in @spans */
-	VEC(struct span) spans;
+	struct table locations; /* id -> index in @ranges */
+	VEC(struct frame_range) ranges;
 	VEC(frame_id) location_frames; /* outermost first */
 	VEC(frame_id) run_frames;
 	VEC(struct stored_event) events;
 	int64_t totals[MAX_COLUMNS + 1];
 	size_t frames_read;
 	struct stack_builder builder;
+	bool has_history;
+	VEC(struct sample_place) places; /* of each sample, for the history */
 };
 
 static bool ok(const struct decoder *decoder)
@@ -304,8 +308,8 @@ static void read_location(struct decoder *decoder, const Pprof__Location *locati
 			vec_push(&decoder->location_frames, frames_intern(decoder->frames, &frame));
 		}
 	}
-	define(decoder, &decoder->locations, location->id)->value = decoder->spans.count;
-	vec_push(&decoder->spans, { start, decoder->location_frames.count - start });
+	define(decoder, &decoder->locations, location->id)->value = decoder->ranges.count;
+	vec_push(&decoder->ranges, { start, decoder->location_frames.count - start });
 }
 
 static stack_id read_stack(struct decoder *decoder, const Pprof__Sample *sample)
@@ -316,11 +320,11 @@ static stack_id read_stack(struct decoder *decoder, const Pprof__Sample *sample)
 		if (!expect(decoder, slot, "a location is missing"))
 			break;
 
-		struct span span = decoder->spans.items[slot->value];
-		if (!within(decoder, decoder->builder.depth + span.count, PROFILE_MAX_DEPTH,
+		struct frame_range range = decoder->ranges.items[slot->value];
+		if (!within(decoder, decoder->builder.depth + range.count, PROFILE_MAX_DEPTH,
 			    "131,072 frames in a stack"))
 			break;
-		for (uint32_t k = span.start; k < span.start + span.count; k++)
+		for (uint32_t k = range.start; k < range.start + range.count; k++)
 			stack_builder_push(&decoder->builder, decoder->profile,
 					   decoder->location_frames.items[k]);
 	}
@@ -332,6 +336,7 @@ static stack_id read_stack(struct decoder *decoder, const Pprof__Sample *sample)
 static labels_id read_labels(struct decoder *decoder, const Pprof__Sample *sample)
 {
 	struct label labels[MAX_LABELS];
+	size_t count = 0;
 
 	if (!within(decoder, sample->n_label, MAX_LABELS, "256 labels on a sample"))
 		return 0;
@@ -339,14 +344,17 @@ static labels_id read_labels(struct decoder *decoder, const Pprof__Sample *sampl
 		const Pprof__Label *label = sample->label[i];
 		char number[24];
 
-		labels[i] = (struct label){ string_at(decoder, label->key),
-					    string_at(decoder, label->str) };
+		if (decoder->has_history && label_is_id(text_at(decoder, label->key)))
+			continue;
+		labels[count] = (struct label){ string_at(decoder, label->key),
+						string_at(decoder, label->str) };
 		if (!label->str && label->num) {
 			snprintf(number, sizeof(number), "%" PRId64, label->num);
-			labels[i].value = frames_intern_string(decoder->frames, number);
+			labels[count].value = frames_intern_string(decoder->frames, number);
 		}
+		count++;
 	}
-	return profile_intern_labels(decoder->profile, labels, sample->n_label);
+	return profile_intern_labels(decoder->profile, labels, count);
 }
 
 static void check_values(struct decoder *decoder, const Pprof__Sample *sample)
@@ -369,6 +377,8 @@ static void read_sample(struct decoder *decoder, const Pprof__Sample *sample)
 	labels_id labels = read_labels(decoder, sample);
 
 	check_values(decoder, sample);
+	if (decoder->has_history)
+		vec_push(&decoder->places, { stack, labels });
 	for (size_t i = 0; i < decoder->events.count && ok(decoder); i++) {
 		struct stored_event event = decoder->events.items[i];
 		int64_t count = event.count_column ? sample->value[event.count_column - 1] : 0;
@@ -399,6 +409,22 @@ static void read_samples(struct decoder *decoder)
 	}
 }
 
+static string_id history_string(void *decoder, int64_t index)
+{
+	return string_at(decoder, index);
+}
+
+static void read_history(struct decoder *decoder)
+{
+	const struct history_source source = { decoder->places.items, decoder->places.count,
+					       history_string, decoder };
+
+	expect(decoder,
+	       pprof_decode_history(decoder->file->run->history, &decoder->allocator, &source,
+				    decoder->profile),
+	       "its history is not valid");
+}
+
 static void read_file(struct decoder *decoder)
 {
 	const Pprof__Profile *file = decoder->file;
@@ -425,7 +451,10 @@ static void read_file(struct decoder *decoder)
 		info->executable = string_at(decoder, file->mapping[0]->filename);
 	for (size_t i = 0; i < file->n_location && ok(decoder); i++)
 		read_location(decoder, file->location[i]);
+	decoder->has_history = file->run && file->run->history.len;
 	read_samples(decoder);
+	if (decoder->has_history && ok(decoder))
+		read_history(decoder);
 }
 
 static void decoder_free(struct decoder *decoder)
@@ -437,10 +466,11 @@ static void decoder_free(struct decoder *decoder)
 	table_clear(&decoder->mappings, NULL);
 	table_clear(&decoder->functions, NULL);
 	table_clear(&decoder->locations, NULL);
-	vec_free(&decoder->spans);
+	vec_free(&decoder->ranges);
 	vec_free(&decoder->location_frames);
 	vec_free(&decoder->run_frames);
 	vec_free(&decoder->events);
+	vec_free(&decoder->places);
 	stack_builder_free(&decoder->builder);
 }
 

@@ -6,6 +6,7 @@
 
 #include "format/gzip.h"
 #include "format/pprof/code.h"
+#include "format/pprof/history.h"
 #include "profile/main_binary.h"
 
 /* Addresses are offsets in their file, so every mapping starts at 0. */
@@ -44,6 +45,7 @@ struct writer {
 	struct view_options options;
 	const struct pprof_types *exported; /* NULL: the file is for jprof too */
 	const struct machine_code *code; /* NULL: it gets none */
+	bool labels_ids; /* whether samples get the ids of their spans, for other tools */
 	bool is_exact;
 	struct gzip_writer *gzip;
 	VEC(uint8_t) pending;
@@ -64,6 +66,10 @@ struct writer {
 
 	Pprof__Event *events;
 	size_t columns;
+
+	struct carving carving;
+	uint32_t *kind_samples; /* by kind of @carving: the position of a sample of it, from 1 */
+	uint32_t sample_count;
 
 	/* These hold one location or one sample at a time. */
 	VEC(uint32_t) positions;
@@ -364,24 +370,36 @@ static void collect_locations(struct writer *writer, const struct profile_entry 
 	collect_groups(writer, entry->labels);
 }
 
-static void collect_labels(struct writer *writer, labels_id id)
+static void add_label(struct writer *writer, string_id key, string_id value)
+{
+	Pprof__Label label = PPROF__LABEL__INIT;
+
+	label.key = key;
+	label.str = value;
+	vec_push(&writer->labels, label);
+}
+
+static void collect_labels(struct writer *writer, labels_id id, span_ref span)
 {
 	size_t count;
 	const struct label *set = profile_labels(writer->profile, id, &count);
 
 	writer->labels.count = writer->label_pointers.count = 0;
-	for (size_t i = 0; i < count; i++) {
-		Pprof__Label label = PPROF__LABEL__INIT;
+	for (size_t i = 0; i < count; i++)
+		add_label(writer, string_in_file(writer, set[i].key),
+			  string_in_file(writer, set[i].value));
+	if (span && !profile_label(writer->profile, id, LABEL_TRACE_ID)) {
+		const struct id_texts texts =
+			id_texts_of(&history_span(profile_history(writer->profile), span)->ids);
 
-		label.key = string_in_file(writer, set[i].key);
-		label.str = string_in_file(writer, set[i].value);
-		vec_push(&writer->labels, label);
+		add_label(writer, text_id(writer, LABEL_TRACE_ID), text_id(writer, texts.trace));
+		add_label(writer, text_id(writer, LABEL_SPAN_ID), text_id(writer, texts.span));
 	}
 	vec_for_each(label, &writer->labels)
 		vec_push(&writer->label_pointers, label);
 }
 
-static void add_sample(struct writer *writer, const struct profile_entry *entry)
+static void add_sample(struct writer *writer, const struct profile_entry *entry, span_ref span)
 {
 	const Pprof__Event *event = &writer->events[entry->event];
 	Pprof__Sample sample = PPROF__SAMPLE__INIT;
@@ -394,7 +412,7 @@ static void add_sample(struct writer *writer, const struct profile_entry *entry)
 	/* A reader drops a sample that has no value, and refuses a negative one. */
 	writer->is_exact &=
 		entry->count >= 0 && entry->weight >= 0 && (entry->count || entry->weight);
-	collect_labels(writer, entry->labels);
+	collect_labels(writer, entry->labels, span);
 	collect_locations(writer, entry);
 	sample.label = writer->label_pointers.items;
 	sample.n_label = writer->labels.count;
@@ -408,6 +426,20 @@ static void add_sample(struct writer *writer, const struct profile_entry *entry)
 	size_t size = pprof__sample__pack(&sample, writer->packed_sample.items);
 
 	emit_one(writer, sample, { size, writer->packed_sample.items });
+	writer->sample_count++;
+}
+
+static void add_entry(struct writer *writer, struct profile_entry entry)
+{
+	uint32_t *sample = &writer->kind_samples[carving_kind(&writer->carving, &entry)];
+
+	*sample = *sample ?: writer->sample_count + 1;
+	if (!writer->labels_ids || (!entry.count && !entry.weight)) {
+		add_sample(writer, &entry, 0);
+		return;
+	}
+	for (struct carved_part part; carving_next(&writer->carving, &entry, &part);)
+		add_sample(writer, &part.entry, part.moment ? part.moment->span : 0);
 }
 
 /* pprof takes the first mapping for the program's. It has no name if that is unknown. */
@@ -555,12 +587,16 @@ static void add_tables_and_run(struct writer *writer)
 	run.throttled_periods = info->throttled_periods;
 	if (writer->code)
 		run.machine_code = pprof_encode_code(writer->code);
+	if (!writer->exported)
+		run.history = pprof_encode_history(&writer->carving, writer->kind_samples,
+						   writer->tables);
 	piece.run = &run;
 	add_mappings(writer);
 	add_strings(writer);
 	if (!writer->exported)
 		emit(writer, &piece);
 	free(run.machine_code.data);
+	free(run.history.data);
 }
 
 static void writer_free(struct writer *writer)
@@ -578,6 +614,8 @@ static void writer_free(struct writer *writer)
 	free(writer->thread_locations);
 	free(writer->group_locations);
 	free(writer->events);
+	carving_finish(&writer->carving);
+	free(writer->kind_samples);
 	vec_free(&writer->positions);
 	vec_free(&writer->lines);
 	vec_free(&writer->line_pointers);
@@ -588,9 +626,16 @@ static void writer_free(struct writer *writer)
 	vec_free(&writer->packed_sample);
 }
 
+/* What goes into a file besides the profile. The fields are as in struct writer. */
+struct file_contents {
+	const struct machine_code *code;
+	const struct pprof_types *exported;
+	bool labels_ids;
+};
+
 /* Fills in all of *@summary but its bytes. */
-static void write_profile(FILE *out, const struct profile *profile, const struct machine_code *code,
-			  const struct view_options *options, const struct pprof_types *exported,
+static void write_profile(FILE *out, const struct profile *profile,
+			  const struct view_options *options, struct file_contents contents,
 			  struct pprof_bytes *summary)
 {
 	const struct frames *frames = profile_frames(profile);
@@ -598,9 +643,11 @@ static void write_profile(FILE *out, const struct profile *profile, const struct
 		.profile = profile,
 		.frames = frames,
 		.options = *options,
-		.exported = exported,
-		.code = code,
-		.is_exact = !exported,
+		.exported = contents.exported,
+		.code = contents.code,
+		.labels_ids = contents.labels_ids,
+		.is_exact = !contents.exported,
+		.carving = carving_start(profile, CARVE_BY_SPAN),
 		.gzip = gzip_writer_new(out),
 		.tables = frames_new(),
 		.functions = frames_new(),
@@ -617,6 +664,7 @@ static void write_profile(FILE *out, const struct profile *profile, const struct
 	size_t count;
 	const struct profile_entry *entries = profile_entries(profile, &count);
 
+	writer.kind_samples = xcalloc(writer.carving.kinds.count + 1, sizeof(uint32_t));
 	writer.options.lines = false; /* lines have a field of their own */
 	for (event_id event = 0; event < profile_event_count(profile); event++)
 		add_event(&writer, event);
@@ -624,7 +672,7 @@ static void write_profile(FILE *out, const struct profile *profile, const struct
 	reserve_first_mapping(&writer);
 	place_stacks(&writer);
 	for (size_t i = 0; i < count; i++)
-		add_sample(&writer, &entries[i]);
+		add_entry(&writer, entries[i]);
 	add_tables_and_run(&writer);
 	flush(&writer);
 	summary->uncompressed_size = gzip_writer_finish(writer.gzip);
@@ -634,14 +682,15 @@ static void write_profile(FILE *out, const struct profile *profile, const struct
 int pprof_write(FILE *out, const struct output_request *request, struct error *err)
 {
 	const struct view_options *options = request->options;
-	cleanup(profile_freep) struct profile *filtered = NULL;
+	cleanup(profile_freep) struct profile *shown = NULL;
 
 	(void)err;
-	if (view_has_filters(options))
-		filtered = profile_filter(request->profile, options);
-	write_profile(out, filtered ? filtered : request->profile,
-		      view_code(request->profile, options), options, NULL,
-		      &(struct pprof_bytes){ 0 });
+	shown = view_has_filters(options) ? profile_filter(request->profile, options)
+					  : view_with_id_labels(request->profile, options);
+	write_profile(
+		out, shown ?: request->profile, options,
+		(struct file_contents){ view_code(request->profile, options), .labels_ids = true },
+		&(struct pprof_bytes){ 0 });
 	return 0;
 }
 
@@ -652,7 +701,9 @@ static struct pprof_bytes encode(const struct profile *profile, const struct ppr
 
 	if (!out)
 		abort();
-	write_profile(out, profile, NULL, &(struct view_options){ 0 }, exported, &encoded);
+	write_profile(out, profile, &(struct view_options){ 0 },
+		      (struct file_contents){ .exported = exported, .labels_ids = exported },
+		      &encoded);
 	if (ferror(out) || fclose(out) != 0)
 		abort(); /* out of memory, as in xmalloc() */
 	return encoded;

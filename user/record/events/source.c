@@ -59,6 +59,7 @@ uint64_t observe_unattributed(struct recording *recording, const struct unattrib
 		.duration = missing->until - MIN(missing->until, recording->window_start),
 		.count = count,
 		.weight = period ? count * period : missing->weight,
+		.is_unattributed = true,
 		.process = missing->process,
 		.thread = missing->thread,
 		.stack = { .user = { stack, ARRAY_SIZE(stack) },

@@ -1,0 +1,95 @@
+/* Copies a history from one profile into another. */
+#include "profile/copy.h"
+#include "profile/history.h"
+
+/* Returns whether any of @moment lies in the period. */
+static bool cut_moment(const struct history_copy *how, struct moment *moment)
+{
+	int64_t start = MAX(moment->offset_ns, how->since_ns);
+	int64_t end = MIN(moment_end(moment), how->until_ns);
+
+	if (!moment->duration_ns || moment->is_stretched)
+		return moment->offset_ns >= how->since_ns && moment->offset_ns < how->until_ns;
+	if (start >= end)
+		return false;
+	moment->count = portion_of(moment->count, end - start, moment->duration_ns);
+	moment->weight = portion_of(moment->weight, end - start, moment->duration_ns);
+	moment->offset_ns = start;
+	moment->duration_ns = end - start;
+	return true;
+}
+
+static void copy_moment(struct copier *copier, const struct history_copy *how, struct moment moment)
+{
+	struct history *into = profile_history(copier->into);
+
+	if ((how->wanted_spans && !how->wanted_spans[moment.span]) ||
+	    (how->is_cut && !cut_moment(how, &moment)))
+		return;
+
+	struct profile_entry entry = moment_entry(&moment);
+
+	if (!how->place)
+		copier_place(copier, &entry);
+	else if (!how->place(how->context, &entry))
+		return;
+	moment.stack = entry.stack;
+	moment.labels = entry.labels;
+	moment.event = entry.event;
+	moment.count = entry.count;
+	moment.offset_ns += how->shift_ns;
+	if (!moment.span) {
+		history_add(into, moment, NULL);
+		return;
+	}
+
+	struct span span = *history_span(profile_history(copier->from), moment.span);
+
+	span.first_ns += how->shift_ns;
+	span.last_ns += how->shift_ns;
+	history_add(into, moment, &span.ids);
+	history_intern_span(into, &span);
+}
+
+static bool is_in_period(const struct history_copy *how, int64_t offset_ns)
+{
+	return !how->is_cut || (offset_ns >= how->since_ns && offset_ns < how->until_ns);
+}
+
+void copier_add_history(struct copier *copier, const struct history_copy *how)
+{
+	const struct history *from = profile_history(copier->from);
+
+	if (!from)
+		return;
+
+	struct history *into = profile_need_history(copier->into);
+	const struct frames *strings = profile_frames(copier->from);
+
+	into->has_only_requests |= from->has_only_requests;
+	into->is_partial |= from->is_partial;
+	into->is_thinned |= from->is_thinned;
+	into->whole_from_ns = MAX(into->whole_from_ns, from->whole_from_ns);
+	into->lacks_pauses |= from->lacks_pauses;
+	vec_for_each(moment, &from->moments)
+		copy_moment(copier, how, *moment);
+	vec_for_each(kept, &from->pauses) {
+		struct pause pause = *kept;
+
+		if (!is_in_period(how, pause.offset_ns))
+			continue;
+		pause.offset_ns += how->shift_ns;
+		pause.collector = frames_import_string(profile_frames(copier->into), strings,
+						       pause.collector);
+		pause.cause =
+			frames_import_string(profile_frames(copier->into), strings, pause.cause);
+		history_add_pause(into, &pause);
+	}
+	vec_for_each(kept, &from->readings) {
+		struct jvm_reading reading = *kept;
+
+		reading.offset_ns += how->shift_ns;
+		if (is_in_period(how, kept->offset_ns))
+			history_add_reading(into, &reading);
+	}
+}

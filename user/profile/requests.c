@@ -1,0 +1,151 @@
+#include "profile/requests.h"
+
+#include "profile/id_labels.h"
+#include "profile/request_explainer.h"
+
+static int compare_slowest_first(const void *first, const void *second)
+{
+	const struct request *a = first, *b = second;
+
+	if (request_length(a) != request_length(b))
+		return request_length(a) < request_length(b) ? 1 : -1;
+	return (a->first_moment > b->first_moment) - (a->first_moment < b->first_moment);
+}
+
+uint64_t requests_period_ns(const struct profile *profile)
+{
+	int event = profile_find_event(profile, "wall");
+
+	event = event < 0 ? profile_find_event(profile, "cpu") : event;
+	return event < 0 ? 0 : profile_event(profile, event)->period;
+}
+
+bool requests_see_waits(const struct profile *profile)
+{
+	return profile_find_event(profile, "wall") >= 0 ||
+	       profile_find_event(profile, "offcpu") >= 0;
+}
+
+static uint32_t pid_of(const struct profile *profile, labels_id labels)
+{
+	const char *pid = profile_label(profile, labels, LABEL_PID);
+
+	return pid ? strtoul(pid, NULL, 10) : 0;
+}
+
+/* Returns the index of the request that has the span of @moment, which is new. */
+static uint32_t add_span(struct requests *requests, struct table *known,
+			 const struct moment *moment)
+{
+	const struct span *span = history_span(profile_history(requests->profile), moment->span);
+	uint32_t pid = pid_of(requests->profile, moment->labels);
+	uint64_t *number = &table_insert(known, span_ids_request(&span->ids, pid))->value;
+
+	if (!*number) {
+		vec_push(&requests->list,
+			 { span->ids, pid, span->first_ns, span->last_ns, .scale = 1 });
+		*number = requests->list.count;
+	}
+	struct request *request = &requests->list.items[*number - 1];
+
+	request->first_ns = MIN(request->first_ns, span->first_ns);
+	request->last_ns = MAX(request->last_ns, span->last_ns);
+	return *number - 1;
+}
+
+static void find_requests(struct requests *requests, const struct history *history)
+{
+	cleanup(freep) bool *is_met = xcalloc(history->spans.count + 1, sizeof(bool));
+	struct table known = { 0 }; /* one more than the index of each */
+
+	vec_for_each(moment, &history->moments) {
+		if (!moment->span)
+			continue;
+		if (!is_met[moment->span])
+			requests->of_span[moment->span] = add_span(requests, &known, moment);
+		is_met[moment->span] = true;
+
+		struct request *request = &requests->list.items[requests->of_span[moment->span]];
+
+		/* The end of a window may have come before the route was known. */
+		request->endpoint = profile_label(requests->profile, moment->labels, LABEL_ENDPOINT)
+					    ?: request->endpoint;
+		request->scale = MAX(request->scale, moment->request_scale);
+		request->moment_count++;
+	}
+	table_clear(&known, NULL);
+}
+
+static void group_moments(struct requests *requests, const struct history *history)
+{
+	uint32_t start = 0;
+
+	vec_for_each(request, &requests->list) {
+		request->first_moment = start;
+		start += request->moment_count;
+		request->moment_count = 0;
+	}
+	requests->moments = xcalloc(start + 1, sizeof(uint32_t));
+	for (uint32_t i = 0; i < history->moments.count; i++) {
+		span_ref span = history->moments.items[i].span;
+		struct request *request =
+			span ? &requests->list.items[requests->of_span[span]] : NULL;
+
+		if (request)
+			requests->moments[request->first_moment + request->moment_count++] = i;
+	}
+}
+
+static bool is_near(int64_t a, int64_t b, uint64_t distance)
+{
+	return (uint64_t)MAX(a, b) - (uint64_t)MIN(a, b) <= distance;
+}
+
+struct requests requests_of(const struct profile *profile)
+{
+	const struct history *history = profile_history(profile);
+	struct requests requests = { .profile = profile };
+
+	if (!history_has_spans(history))
+		return requests;
+	requests.of_span = xcalloc(history->spans.count + 1, sizeof(uint32_t));
+	find_requests(&requests, history);
+	group_moments(&requests, history);
+	vec_sort(&requests.list, compare_slowest_first);
+
+	/* A CPU's first sample can take two periods. */
+	uint64_t edge_ns = 2 * MIN(requests_period_ns(profile), INT64_MAX);
+
+	vec_for_each(request, &requests.list) {
+		request->is_cut = is_near(request->first_ns, 0, edge_ns) ||
+				  is_near(request->last_ns,
+					  (int64_t)profile_info(profile)->duration_ns, edge_ns);
+		for (uint32_t i = 0; i < request->moment_count; i++) {
+			span_ref span = request_moment(&requests, request, i)->span;
+
+			requests.of_span[span] = request - requests.list.items;
+		}
+	}
+	return requests;
+}
+
+void requests_free(struct requests *requests)
+{
+	vec_free(&requests->list);
+	free(requests->moments);
+	free(requests->of_span);
+	request_explainer_free(requests->explainer);
+}
+
+struct profile *profile_of_slow_requests(const struct profile *profile, uint64_t length_ns,
+					 bool takes_rest)
+{
+	cleanup(requests_free) struct requests requests = requests_of(profile);
+	size_t spans = profile_history(profile)->spans.count;
+	cleanup(freep) bool *wanted = xcalloc(spans + 1, sizeof(bool));
+
+	for (span_ref span = 1; span <= spans; span++)
+		wanted[span] = (request_length(&requests.list.items[requests.of_span[span]]) >
+				length_ns) != takes_rest;
+	return profile_of_spans(profile, wanted, SPANS_AND_THEIR_LIKE);
+}

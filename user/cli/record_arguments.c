@@ -6,6 +6,7 @@
 
 enum {
 	KEY_STATS = 0x100,
+	KEY_REQUESTS,
 	KEY_RECOMPILE = 0x180,
 	KEY_RECOMPILE_TIMEOUT,
 	KEY_JMH,
@@ -25,6 +26,10 @@ static const struct argp_option option_list[] = {
 	  0 },
 	{ NULL, 0, NULL, 0, "What to write:", 3 },
 	{ "stats", KEY_STATS, "FILE", 0, "Write sample counts and jprof's own cost as JSON", 0 },
+	{ "requests", KEY_REQUESTS, NULL, 0,
+	  "Print the slowest requests, and where their time went; the default events are then "
+	  "wall and lock",
+	  0 },
 	{ 0 },
 };
 
@@ -39,6 +44,7 @@ static const char description[] =
 	"  sudo jprof -p shop.jar -o cpu.html    a JVM by name, until Ctrl-C\n"
 	"  sudo jprof -F 999 -- java Main        a command, from start to end\n"
 	"  sudo jprof -p 4242 -e wall            where threads wait, as well as run\n"
+	"  sudo jprof -p 4242 -d 30 --requests   why the slowest requests were slow\n"
 	"  sudo jprof -a -d 10 -o host.pb.gz     the whole host, for pprof\n"
 	"  sudo jprof -p 4242 -d 30 | flamegraph.pl > cpu.svg\n"
 	"\n"
@@ -84,6 +90,18 @@ static void check_recompile(struct record_arguments *arguments)
 	target->exact_inlining_given = target->recorder.exact_inlining = true;
 }
 
+static void check_requests(const struct record_arguments *arguments)
+{
+	if (!arguments->lists_requests)
+		return;
+	vec_for_each(path, &arguments->view.outputs) {
+		if (strcmp(*path, "-") == 0)
+			usage_error("--requests and -o - both need standard output: choose one");
+	}
+	if (arguments->stats_path && strcmp(arguments->stats_path, "-") == 0)
+		usage_error("--requests and --stats - both need standard output: choose one");
+}
+
 static void check_combination(struct record_arguments *arguments)
 {
 	struct target_options *target = &arguments->target;
@@ -101,6 +119,7 @@ static void check_combination(struct record_arguments *arguments)
 	if (target->recorder.follows_jmh && target->processes.count != 1)
 		usage_error("--jmh is for the profiler in jprof-jmh.jar: run JMH with -prof jprof");
 	check_recompile(arguments);
+	check_requests(arguments);
 	if (!target->exact_inlining_given)
 		target->recorder.exact_inlining = arguments->command;
 	target->recorder.native_lines = arguments->view.options.lines;
@@ -125,6 +144,10 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		return 0;
 	case KEY_JMH:
 		arguments->target.recorder.follows_jmh = true;
+		return 0;
+	case KEY_REQUESTS:
+		arguments->lists_requests = true;
+		arguments->target.default_events = "wall,lock";
 		return 0;
 	case KEY_RECOMPILE:
 		arguments->recompile = true;

@@ -12,6 +12,7 @@ struct record_arguments {
 	char **command; /* what follows "--", or NULL */
 	uint64_t duration_ns; /* 0: no limit */
 	const char *stats_path;
+	bool lists_requests;
 	bool recompile;
 	uint64_t recompile_timeout_ns; /* 0: not given */
 };

@@ -4,9 +4,11 @@
 
 #include "base/log.h"
 #include "cli/command.h"
+#include "cli/request_notes.h"
 #include "format/destination.h"
 #include "format/findings_text.h"
 #include "format/output.h"
+#include "format/request_table.h"
 #include "format/summary.h"
 
 /* The word for the target in the default file names. */
@@ -19,7 +21,9 @@ static char *target_tag(const struct recorder_options *target)
 
 static void name_default_files(struct record_outputs *outputs)
 {
-	static const char *const extensions[] = { "html", "folded" };
+	/* Folded stacks have no requests to ask about later. */
+	const char *const extensions[] = { "html", outputs->arguments->lists_requests ? "pb.gz"
+										      : "folded" };
 	cleanup(freep) char *tag = target_tag(&outputs->arguments->target.recorder);
 	time_t now = time(NULL);
 	bool in_use = true;
@@ -46,7 +50,8 @@ static bool is_stdout(const char *path)
 
 static void add_defaults(struct record_outputs *outputs, struct record_arguments *arguments)
 {
-	if (!arguments->command && !isatty(STDOUT_FILENO) && !is_stdout(arguments->stats_path)) {
+	if (!arguments->command && !arguments->lists_requests && !isatty(STDOUT_FILENO) &&
+	    !is_stdout(arguments->stats_path)) {
 		vec_push(&arguments->view.outputs, "-");
 		return;
 	}
@@ -55,17 +60,23 @@ static void add_defaults(struct record_outputs *outputs, struct record_arguments
 		vec_push(&arguments->view.outputs, outputs->default_paths[i]);
 }
 
-static void warn_of_unseen_events(const struct record_arguments *arguments)
+/* The formats that hold every event are also those that hold the times of single samples. */
+static bool keeps_everything(const struct record_arguments *arguments)
 {
-	const struct events *events = &arguments->target.recorder.events;
-
 	vec_for_each(path, &arguments->view.outputs) {
 		struct error unknown;
 		const struct output_format *format = output_format_of(*path, &unknown);
 
 		if (!format || format->holds_all_events)
-			return;
+			return true;
 	}
+	return false;
+}
+
+static void warn_of_unseen_events(const struct record_arguments *arguments)
+{
+	const struct events *events = &arguments->target.recorder.events;
+
 	if (events->count > 1)
 		log_warning("this output shows only the first event, %s: add %s to keep the others",
 			    events->items[0].name,
@@ -81,7 +92,8 @@ int record_outputs_prepare(struct record_outputs *outputs, struct record_argumen
 		add_defaults(outputs, arguments);
 	int status = view_arguments_check(&arguments->view);
 
-	if (status == STATUS_OK)
+	arguments->target.recorder.keeps_only_requests = !keeps_everything(arguments);
+	if (status == STATUS_OK && !keeps_everything(arguments) && !arguments->lists_requests)
 		warn_of_unseen_events(arguments);
 	if (status != STATUS_OK || !arguments->stats_path ||
 	    destination_check(arguments->stats_path, &err) == 0)
@@ -118,6 +130,18 @@ static void show_hottest(const struct record_arguments *arguments,
 	summary_print(out, request, SUMMARY_ROWS);
 	findings_print(out, request);
 	fflush(out);
+	request_notes_advertise(request->profile);
+}
+
+/* A profile without requests is still a profile, so the run does not fail. */
+static void show_requests(const struct output_request *request)
+{
+	struct error err;
+
+	if (request_notes_check(request->profile, "profile", &err) < 0)
+		log_warning("%s", err.message);
+	else
+		request_notes_print_table(stdout, request, REQUEST_ROWS);
 }
 
 /* Saves a profile that no output took, since what was profiled may not happen again. */
@@ -158,7 +182,12 @@ int record_outputs_write(const struct record_outputs *outputs, const struct prof
 	}
 	if (failures == view->outputs.count)
 		rescue(&request);
-	show_hottest(outputs->arguments, &request);
+	if (outputs->arguments->lists_requests)
+		show_requests(&request);
+	else
+		show_hottest(outputs->arguments, &request);
+	if (view_groups_by_id(&view->options))
+		request_notes_log_thinned_ids(profile);
 	vec_for_each(path, &files)
 		log_info("wrote %s", *path);
 	vec_free(&files);

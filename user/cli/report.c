@@ -5,6 +5,7 @@
 #include "cli/label_notes.h"
 #include "cli/pattern_hints.h"
 #include "cli/report_inputs.h"
+#include "cli/request_notes.h"
 #include "cli/run_result.h"
 #include "cli/usage.h"
 #include "cli/view_options.h"
@@ -13,13 +14,18 @@
 #include "format/input.h"
 #include "format/label_table.h"
 #include "format/merger.h"
+#include "format/request_table.h"
 #include "format/summary.h"
+#include "profile/requests.h"
 
 enum {
 	OPTION_BASE = 0x100,
 	OPTION_TOP,
 	OPTION_SORT,
 	OPTION_LABELS,
+	OPTION_REQUESTS,
+	OPTION_SLOWER_THAN,
+	OPTION_BASE_REST,
 };
 
 struct report {
@@ -29,7 +35,9 @@ struct report {
 	path_list bases;
 	size_t rows; /* 0: --top was not given */
 	enum summary_order order;
-	bool lists_labels;
+	bool lists_labels, lists_requests;
+	uint64_t slower_than_ns; /* 0: not given */
+	bool compares_with_rest;
 	const char *table_option; /* one that asks for a table, even on a pipe; NULL: none does */
 	int stdin_uses;
 };
@@ -42,6 +50,11 @@ static const struct argp_option option_table[] = {
 	  "Print the table in this order; with --base, by that change", 0 },
 	{ "labels", OPTION_LABELS, NULL, 0,
 	  "Print each label's values with their shares, in place of the methods", 0 },
+	{ "requests", OPTION_REQUESTS, NULL, 0,
+	  "Print the slowest requests, and where their time went, in place of the methods", 0 },
+	{ "slower-than", OPTION_SLOWER_THAN, "TIME", 0,
+	  "Keep only the samples of requests that lasted longer, such as 250ms", 0 },
+	{ "base-rest", OPTION_BASE_REST, NULL, 0, "Compare those with the other requests", 0 },
 	{ 0 },
 };
 
@@ -54,7 +67,35 @@ static void add_path(struct report *report, path_list *paths, const char *path)
 
 static bool has_base(const struct report *report)
 {
-	return report->bases.count || report->store.base.given;
+	return report->bases.count || report->store.base.given || report->compares_with_rest;
+}
+
+static void check_request_arguments(struct report *report)
+{
+	bool is_own_base = report->bases.count == 1 && report->inputs.count == 1 &&
+			   !report->store.base.given &&
+			   strcmp(report->bases.items[0], report->inputs.items[0]) == 0;
+
+	/* The slow requests would be compared with themselves, which nobody means. */
+	if (report->slower_than_ns && is_own_base) {
+		report->bases.count = 0;
+		report->compares_with_rest = true;
+	}
+	if (report->compares_with_rest && !report->slower_than_ns)
+		usage_error(
+			"--base-rest compares slow requests with the others: say which are slow, "
+			"as in --slower-than 250ms");
+	if (report->compares_with_rest && (report->bases.count || report->store.base.given))
+		usage_error("--base-rest is a base itself: leave out the other one");
+	if (report->lists_requests && has_base(report))
+		usage_error("--requests lists those of one profile: leave out the base, or compare "
+			    "with --slower-than TIME --base-rest");
+	if (report->lists_requests && (report->lists_labels || report->order != ORDER_DEFAULT))
+		usage_error("--requests and %s ask for different tables: keep one",
+			    report->lists_labels ? "--labels" : "--sort");
+	report->store.needs_history = report->lists_requests || report->slower_than_ns ||
+				      report->lists_labels ||
+				      view_groups_by_id(&report->view.options);
 }
 
 static void check_arguments(struct report *report)
@@ -66,6 +107,7 @@ static void check_arguments(struct report *report)
 			    input_format_list().text);
 	if (!has_input)
 		add_path(report, &report->inputs, "-");
+	check_request_arguments(report);
 	for (size_t i = 0; i < report->view.outputs.count; i++) {
 		const char *path = report->view.outputs.items[i];
 		struct error err;
@@ -122,6 +164,16 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		report->lists_labels = true;
 		report->table_option = "--labels";
 		return 0;
+	case OPTION_REQUESTS:
+		report->lists_requests = true;
+		report->table_option = "--requests";
+		return 0;
+	case OPTION_SLOWER_THAN:
+		report->slower_than_ns = usage_duration("--slower-than", value);
+		return 0;
+	case OPTION_BASE_REST:
+		report->compares_with_rest = true;
+		return 0;
 	case ARGP_KEY_END:
 		check_arguments(report);
 		return 0;
@@ -153,6 +205,8 @@ static const struct argp report_argp = {
 	       "  jprof report app.pb.gz --include HashMap -o maps.svg\n"
 	       "  jprof report new.pb.gz --base old.pb.gz -o diff.html\n"
 	       "  jprof report app.pb.gz --since +30s --match 'thread=http-*'\n"
+	       "  jprof report app.pb.gz --requests           the slowest requests\n"
+	       "  jprof report app.pb.gz --slower-than 250ms --base-rest -o why.html\n"
 	       "  perf script | jprof report -o perf.html\n"
 	       "  jprof report --store /var/lib/jprof --since 1h --match service=cart",
 	.children = (const struct argp_child[]){ { .argp = &view_argp },
@@ -160,13 +214,48 @@ static const struct argp report_argp = {
 						 { 0 } },
 };
 
+/* Puts in place of *@profile its slow requests, and in *@rest the others unless that is NULL. */
+static int keep_slow_requests(const struct report *report, struct profile **profile,
+			      const char *what, struct profile **rest, struct error *err)
+{
+	int rc = request_notes_check(*profile, what, err);
+
+	if (rc < 0)
+		return rc;
+
+	cleanup(profile_freep) struct profile *all = *profile;
+
+	*profile = profile_of_slow_requests(all, report->slower_than_ns, false);
+	if (rest)
+		*rest = profile_of_slow_requests(all, report->slower_than_ns, true);
+	if (!report->lists_requests)
+		request_notes_log_choice(all, what, report->slower_than_ns, rest);
+	return 0;
+}
+
+static int choose_requests(const struct report *report, struct profile **profile,
+			   struct profile **base, struct error *err)
+{
+	if (!report->slower_than_ns)
+		return report->lists_requests && !report->store.period.given
+			       ? request_notes_check(*profile, "profile", err)
+			       : 0;
+
+	int rc = *base ? keep_slow_requests(report, base, "base", NULL, err) : 0;
+
+	return rc
+		       ?: keep_slow_requests(report, profile, "profile",
+					     report->compares_with_rest ? base : NULL, err);
+}
+
 static int load(const struct report *report, struct profile **profile, struct profile **base,
 		struct error *err)
 {
 	const struct view_options *options = &report->view.options;
 	const struct report_inputs inputs = { &report->inputs, &report->bases, &report->store,
 					      options->event };
-	int rc = report_inputs_read(&inputs, profile, base, err);
+	int rc = report_inputs_read(&inputs, profile, base, err)
+			 ?: choose_requests(report, profile, base, err);
 
 	if (rc == 0 && *base)
 		rc = check_comparable(*profile, *base, options->event, err);
@@ -228,6 +317,10 @@ static void print_table(const struct report *report, const struct output_request
 	};
 	size_t rows = report->rows ?: SUMMARY_ROWS;
 
+	if (report->lists_requests) {
+		request_notes_print_table(stdout, request, report->rows ?: REQUEST_ROWS);
+		return;
+	}
 	if (report->lists_labels) {
 		if (!label_table_print(stdout, request, rows))
 			log_info("no sample has a label");
@@ -241,22 +334,31 @@ static void print_table(const struct report *report, const struct output_request
 		log_info("%s", notes[outcome]);
 }
 
+static bool names_ids(const struct report *report)
+{
+	const struct selection selection = store_period_selection(&report->store.period, 0);
+
+	return selection_names_ids(&selection);
+}
+
 static int present(struct report *report, const struct profile *profile, const struct profile *base)
 {
 	struct view_options *options = &report->view.options;
 	const struct output_request request = { profile, base, options };
 	bool terminal = isatty(STDOUT_FILENO);
 
-	if (!options->event)
+	if (!options->event && !report->lists_requests)
 		mention_other_events(profile);
 	/* The base may list its events in another order. */
 	options->event = profile_event(profile, view_event(profile, options))->name;
-	explain(profile, "profile", report->store.period.given, options);
+	explain(profile, "profile", report->store.period.given || report->slower_than_ns, options);
 	pattern_hints_log(profile, options);
+	if (report->lists_labels || view_groups_by_id(options) || names_ids(report))
+		request_notes_log_thinned_ids(profile);
 	if (options->keeps_code && !profile_code(profile))
 		log_warning("the profile holds no machine code: give --asm when you record it");
 	if (base)
-		explain(base, "base", report->store.base.given, options);
+		explain(base, "base", report->store.base.given || report->slower_than_ns, options);
 	if (!report->view.outputs.count && !terminal && !report->table_option)
 		vec_push(&report->view.outputs, "-");
 
@@ -267,13 +369,15 @@ static int present(struct report *report, const struct profile *profile, const s
 		print_table(report, &request);
 	if (command_flush_output() != STATUS_OK)
 		return STATUS_FAILURE;
-	if ((report->table_option || talks) && !report->lists_labels)
+	if ((report->table_option || talks) && !report->lists_labels && !report->lists_requests)
 		findings_print(terminal ? stdout : stderr, &request);
 	if (report->table_option || talks) {
 		completeness_log_file(profile, "", talks);
 		if (base)
 			completeness_log_file(base, " in the base", talks);
 	}
+	if (talks && !report->lists_requests && !report->slower_than_ns && !names_ids(report))
+		request_notes_advertise(profile);
 	if (talks)
 		run_result_log_exact_share(profile_info(profile)->exact,
 					   profile_info(profile)->compiled);

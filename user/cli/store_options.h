@@ -22,7 +22,9 @@ struct store_period {
 /* All zeroes before parsing. */
 struct store_query_options {
 	const char *path; /* NULL: no store was named */
-	bool has_base_files; /* the parent parser sets it */
+	/* The parent parser sets these two. */
+	bool has_base_files;
+	bool needs_history; /* what is to be shown needs the ids or the times of single samples */
 	struct store_period period, base;
 };
 

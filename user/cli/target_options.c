@@ -118,7 +118,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		return 0;
 	case ARGP_KEY_END:
 		if (!options->recorder.events.count)
-			event_options_parse(&options->recorder.events, "cpu");
+			event_options_parse(&options->recorder.events,
+					    options->default_events ?: "cpu");
 		return 0;
 	case 'F':
 		options->recorder.frequency = usage_number("-F", value, 1, MAX_FREQUENCY);

@@ -12,6 +12,7 @@
 struct target_options {
 	/* Ready for recorder_new() after target_options_resolve(). No target is set by default. */
 	struct recorder_options recorder;
+	const char *default_events; /* as for -e; NULL: cpu */
 	bool exact_inlining_given; /* in either direction */
 	VEC(char *) processes; /* each pid or name given to -p */
 	VEC(pid_t) pids;

@@ -19,7 +19,8 @@ typedef uint32_t span_ref; /* a position in history.spans, from 1; 0: no span */
 
 struct span {
 	struct span_ids ids;
-	/* When it was first and last seen. Leaving out moments does not change these. */
+	/* When it, or its request, was first and last seen. Moments that are left out still count.
+	 */
 	int64_t first_ns, last_ns;
 };
 

@@ -1,6 +1,6 @@
 /* Copies a history from one profile into another. */
 #include "profile/copy.h"
-#include "profile/history.h"
+#include "profile/requests.h"
 
 /* Returns whether any of @moment lies in the period. */
 static bool cut_moment(const struct history_copy *how, struct moment *moment)
@@ -19,7 +19,8 @@ static bool cut_moment(const struct history_copy *how, struct moment *moment)
 	return true;
 }
 
-static void copy_moment(struct copier *copier, const struct history_copy *how, struct moment moment)
+static void copy_moment(struct copier *copier, const struct history_copy *how,
+			const struct requests *requests, struct moment moment)
 {
 	struct history *into = profile_history(copier->into);
 
@@ -43,10 +44,12 @@ static void copy_moment(struct copier *copier, const struct history_copy *how, s
 		return;
 	}
 
-	struct span span = *history_span(profile_history(copier->from), moment.span);
+	/* Its request's other spans may be left out, and the request must keep its length. */
+	const struct request *request = &requests->list.items[requests->of_span[moment.span]];
+	const struct span span = { history_span(profile_history(copier->from), moment.span)->ids,
+				   request->first_ns + how->shift_ns,
+				   request->last_ns + how->shift_ns };
 
-	span.first_ns += how->shift_ns;
-	span.last_ns += how->shift_ns;
 	history_add(into, moment, &span.ids);
 	history_intern_span(into, &span);
 }
@@ -64,6 +67,7 @@ void copier_add_history(struct copier *copier, const struct history_copy *how)
 		return;
 
 	struct history *into = profile_need_history(copier->into);
+	cleanup(requests_free) struct requests requests = requests_of(copier->from);
 	const struct frames *strings = profile_frames(copier->from);
 
 	into->has_only_requests |= from->has_only_requests;
@@ -72,7 +76,7 @@ void copier_add_history(struct copier *copier, const struct history_copy *how)
 	into->whole_from_ns = MAX(into->whole_from_ns, from->whole_from_ns);
 	into->lacks_pauses |= from->lacks_pauses;
 	vec_for_each(moment, &from->moments)
-		copy_moment(copier, how, *moment);
+		copy_moment(copier, how, &requests, *moment);
 	vec_for_each(kept, &from->pauses) {
 		struct pause pause = *kept;
 

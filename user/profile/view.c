@@ -283,14 +283,19 @@ static bool present_entry(void *context, struct profile_entry *entry)
 	return true;
 }
 
-struct profile *view_with_id_labels(const struct profile *profile,
-				    const struct view_options *options)
+bool view_groups_by_id(const struct view_options *options)
 {
 	vec_for_each(key, &options->group_by) {
 		if (label_is_id(*key))
-			return profile_with_id_labels(profile);
+			return true;
 	}
-	return NULL;
+	return false;
+}
+
+struct profile *view_with_id_labels(const struct profile *profile,
+				    const struct view_options *options)
+{
+	return view_groups_by_id(options) ? profile_with_id_labels(profile) : NULL;
 }
 
 static struct profile *present(const struct profile *recorded, const struct view_options *options,

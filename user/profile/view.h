@@ -104,6 +104,7 @@ struct profile *profile_view(const struct profile *profile, const struct view_op
 struct profile *profile_view_for_rows(const struct profile *profile,
 				      const struct view_options *options);
 
+bool view_groups_by_id(const struct view_options *options);
 /* What profile_with_id_labels() gives if @options group by an id, and else NULL. */
 struct profile *view_with_id_labels(const struct profile *profile,
 				    const struct view_options *options);

@@ -10,6 +10,7 @@
 #include "format/folded/folded.h"
 #include "format/gzip.h"
 #include "format/input.h"
+#include "format/jfr/jfr.h"
 #include "format/otlp/otlp.h"
 #include "format/page/page.h"
 #include "format/pprof/pprof.h"
@@ -19,6 +20,8 @@
 
 #define CASES_PER_SEED 2
 #define FRAMES_PER_STACK 8
+/* Each sample can take an event of its own. */
+#define MAX_JFR_TOTAL 10000
 
 static const struct view_options views[] = {
 	{ 0 },
@@ -57,6 +60,25 @@ static void check_round_trip(const char *path, format_writer *write,
 	require(profile_total(again, 0) == profile_total(request->profile, 0));
 }
 
+/* A recording does not keep the order of events, nor one that has no samples. */
+static void check_jfr(const char *path, const struct output_request *request)
+{
+	cleanup(profile_freep) struct profile *again = NULL;
+	int64_t total = profile_total(request->profile, 0);
+	struct error err;
+
+	if (profile_event_count(request->profile) > 1 || !total || total > MAX_JFR_TOTAL)
+		return;
+
+	struct text text = written(jfr_write, request);
+
+	fuzz_put(path, O_TRUNC, text.bytes, text.size);
+	free(text.bytes);
+	if (input_read(path, &again, &err) < 0)
+		fuzz_fail(__FILE__, __LINE__, err.message);
+	require(profile_total(again, 0) == total);
+}
+
 static void check_merge(const struct profile *profile)
 {
 	cleanup(profile_freep) struct profile *sum = profile_new();
@@ -79,14 +101,17 @@ static void use(const struct profile *profile, uint64_t choice)
 {
 	static format_writer *const writers[] = { folded_write, svg_write, page_write,
 						  write_summary };
-	static char *folded_path, *pprof_path;
+	static char *folded_path, *pprof_path, *jfr_path;
 	struct output_request request = { profile, NULL,
 					  &views[(choice >> 8) % ARRAY_SIZE(views)] };
 	size_t size;
 
 	folded_path = folded_path ?: fuzz_scratch_path("again.folded");
 	pprof_path = pprof_path ?: fuzz_scratch_path("again.pb.gz");
-	switch (choice % 8) {
+	jfr_path = jfr_path ?: fuzz_scratch_path("again.jfr");
+	switch (choice % 9) {
+	case 8:
+		return check_jfr(jfr_path, &request);
 	case 0:
 		return check_round_trip(folded_path, folded_write, &request);
 	case 1:

@@ -4,3 +4,10 @@ test-programs: $(JFR_JARS)
 
 $(JFR_JARS): tests/jfr/pom.xml tests/jfr/SHA256SUMS
 	$(fetch_jars)
+
+JMC_JARS := build/cache/jmc
+
+test-programs: $(JMC_JARS)
+
+$(JMC_JARS): tests/jfr/jmc/pom.xml tests/jfr/jmc/SHA256SUMS
+	$(fetch_jars)

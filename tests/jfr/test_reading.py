@@ -8,8 +8,15 @@ from collections import Counter, defaultdict
 import pytest
 
 from harness import Folded, find_jdk, java_command, report_stacks, run_jprof
-from harness.compile import run_tool
-from jfr.recordings import HERE, converted, record, record_with_async_profiler
+from harness.compile import compile_jni, run_tool
+from jfr.recordings import (
+    HERE,
+    converted,
+    nanoseconds,
+    printed_events,
+    record,
+    record_with_async_profiler,
+)
 
 MAJORS = [8, 11, 17, 21, 25]
 WAITS = {"jdk.JavaMonitorEnter": {"threshold": "0 ms"}, "jdk.ThreadPark": {"threshold": "0 ms"}}
@@ -77,9 +84,9 @@ def read_by_the_jdk(path, major):
     """For each event, its stacks' values and how many events made them."""
     values, counts = defaultdict(Folded), Counter()
     rows = run_tool(*java_command(find_jdk(25), HERE / "PrintEvents.java", path))
-    # The launcher's thread, under either name, is older than its start event.
+    # The launcher's thread is older than its start event.
     starts = re.findall(r"^jdk\.ThreadStart\t\d+\t\t([^\t]*)", rows, re.MULTILINE)
-    followed = {name for name in starts if not name.startswith(("[main ", "[DestroyJavaVM "))}
+    followed = {name for name in starts if not name.startswith("[main ")}
     for row in rows.splitlines():
         kind, weight, class_name, thread, cut, *frames = row.split("\t")
         event = event_of(kind, class_name, major)
@@ -121,6 +128,38 @@ def test_the_start_of_the_jvm_is_charged_to_no_allocation(folder, major):
     allocated = 6 * 2 * 400 * 8016
     stacks = report_stacks(recording(folder, major), "-e", "alloc")
     assert allocated / 4 < stacks.total() < allocated + 8_000_000
+
+
+@pytest.mark.parametrize("major", [17, 25])
+def test_a_thread_that_attaches_keeps_its_first_allocation(folder, major):
+    """It has no parent, like the thread that made the JVM, and here the same name too."""
+    library = compile_jni(HERE / "attaching.c", find_jdk(major))
+    path = record(find_jdk(major), folder / f"jni{major}.jfr", SAMPLED, "Attaching", [library])
+    stacks = report_stacks(path, "-e", "alloc")
+    assert 8_000_000 <= stacks.matching(r"Attaching\.allocate").total() < 9_000_000
+    assert stacks.total() < 14_000_000
+
+
+@pytest.mark.parametrize("major", [8, 25])
+def test_samples_and_pauses_keep_their_times(folder, major):
+    """They are in the history if they come out again, by way of pprof, with the JDK's times."""
+    kinds = {"jdk.ExecutionSample": {"period": "2 ms"}, "jdk.GCPhasePause": {"threshold": "0 ms"}}
+    events = kinds | {"jdk.GCHeapSummary": {}}
+    path = record(find_jdk(major), folder / f"ticks{major}.jfr", events, "Ticking", [5])
+    saved, again = path.with_suffix(".pb.gz"), folder / f"again{major}.jfr"
+    assert run_jprof("report", path, "-o", saved).returncode == 0
+    assert run_jprof("report", saved, "-o", again).returncode == 0
+
+    def times(file):
+        found = defaultdict(list)
+        for kind, event in printed_events(file, *kinds):
+            start = nanoseconds(event["startTime"])
+            found[kind] += [start, start + nanoseconds(event.get("duration"))]
+        return [time for kind in kinds for time in sorted(found[kind])], set(found)
+
+    (theirs, present), (ours, _) = times(path), times(again)
+    assert present == set(kinds) and len(ours) == len(theirs)
+    assert max(abs(a - b) for a, b in zip(ours, theirs, strict=True)) <= 2000
 
 
 def test_chunks_add_up_in_any_order_gzipped_and_cut_short(folder):

@@ -23,6 +23,11 @@ TYPES = {
     "jdk.ThreadStart": "startTime:long eventThread:*Thread parentThread:*Thread",
     "jdk.ObjectAllocationSample": "startTime:long eventThread:*Thread stackTrace:*Trace "
     "objectClass:*Class weight:long",
+    "Space": "committedSize:long",
+    "jdk.GCHeapSummary": "startTime:long heapSpace:Space heapUsed:long",
+    "jdk.GCPhasePause": "startTime:long duration:long name:java.lang.String",
+    "jprof.Sample": "startTime:long eventThread:*Thread stackTrace:*Trace name:*Symbol "
+    "unit:*Symbol weight:long samples:long",
 }
 START_NS = 1_800_000_000 * 10**9
 TICKS_PER_SECOND = 1000
@@ -136,4 +141,11 @@ def seeds() -> list[bytes]:
         chunk(usual_pools(numbers(4, 2, 0xD83D, 0xDE00), "STATE_DEFAULT"), setting, sample(3000)),
         chunk(usual_pools(numbers(2, 1), "STATE_SLEEPING"), sample(), sample(stack=9), state=1),
         chunk(usual_pools(), allocation(2, 8), allocation(1, 9)),
+        chunk(
+            usual_pools(),
+            sample(),
+            event("jdk.GCPhasePause", numbers(5, 2) + text("GC Pause")),
+            event("jdk.GCHeapSummary", numbers(7, 100, 50)),
+        ),
+        chunk(usual_pools(), event("jprof.Sample", numbers(3, 1, 1, 2, 4, 9, 2))),
     ]

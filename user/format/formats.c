@@ -22,6 +22,7 @@ static const struct output_format writers[] = {
 	  .shows_diff = true,
 	  .is_for_streams = true },
 	{ { ".pb.gz", ".pprof" }, .write = pprof_write, .holds_all_events = true },
+	{ { ".jfr" }, .write = jfr_write, .holds_all_events = true },
 };
 
 #define MAGIC(bytes) .magic = (bytes), .magic_size = sizeof(bytes) - 1

@@ -4,11 +4,9 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "format/jfr/dialect.h"
 #include "profile/java_names.h"
-
-/* The descriptors that async-profiler gives to a function that is no Java method. */
-#define NATIVE_DESCRIPTOR "()L;"
-#define KERNEL_DESCRIPTOR "(Lk;)L;"
+#include "profile/view.h"
 
 /* Its kind is that of a Java method's frame. */
 static const struct tier_name {
@@ -21,6 +19,7 @@ static const struct tier_name {
 	{ "JIT compiled", FRAME_C2, 0 },
 	{ "Inlined", FRAME_INLINED, 0 },
 	{ "Native", FRAME_JIT, FRAME_NATIVE_METHOD },
+	{ JFR_UNKNOWN_TIER, FRAME_OTHER, 0 },
 	{ NULL, FRAME_JIT, 0 },
 };
 
@@ -63,6 +62,8 @@ static struct frame function_frame(struct frames *frames, const char *library, c
 {
 	struct frame frame = { .kind = is_kernel ? FRAME_KERNEL : FRAME_NATIVE };
 
+	if (!is_kernel && !*library && name[0] == '[')
+		return frame_parse(frames, name, strlen(name));
 	if (is_kernel && text_ends_with(name, "_[k]"))
 		name[strlen(name) - strlen("_[k]")] = '\0';
 	if (strcmp(library, "libjvm.so") == 0)
@@ -83,10 +84,15 @@ static struct frame read_method(struct jfr_chunk *chunk, struct frames *frames,
 	jfr_text(chunk, fields.of[JFR_NAME], name);
 	jfr_text(chunk, fields.of[JFR_DESCRIPTOR], descriptor);
 
-	bool is_kernel = strcmp(descriptor, KERNEL_DESCRIPTOR) == 0;
+	bool is_kernel = strcmp(descriptor, JFR_KERNEL_DESCRIPTOR) == 0;
 
-	if (is_kernel || !*class || strcmp(descriptor, NATIVE_DESCRIPTOR) == 0)
+	if (is_kernel || !*class || strcmp(descriptor, JFR_NATIVE_DESCRIPTOR) == 0)
 		return function_frame(frames, class, name, is_kernel);
+
+	if (text_ends_with(name, JFR_UNRESOLVED_SUFFIX))
+		return frame_parse(frames, UNRESOLVED_FRAME, strlen(UNRESOLVED_FRAME));
+	if (strcmp(descriptor, JFR_UNKNOWN_DESCRIPTOR) == 0)
+		descriptor[0] = '\0';
 
 	/* The JDK writes the package of a generated class with dots. */
 	java_make_stable(class);
@@ -117,17 +123,20 @@ static frame_id read_frame(struct jfr_constants *constants, struct jfr_cursor *c
 	}
 
 	struct frame frame = frames_get(frames, slot->value);
-
-	if (frame.kind != FRAME_JIT)
-		return slot->value;
-
-	const struct tier_name *tier = tier_of(constants, fields.of[JFR_CLASS]);
 	int32_t line = (int32_t)jfr_number(chunk, fields.of[JFR_LINE]);
 
-	if (tier->kind != FRAME_C2 || constants->tells_compilers_apart)
+	frame.line = MAX(line, 0);
+
+	const struct tier_name *tier = tier_of(constants, fields.of[JFR_CLASS]);
+	/* Generated code that a perf map or a folded file names may have a tier, but no class. */
+	bool has_tier =
+		frame.kind == FRAME_JIT || (frame.kind == FRAME_NATIVE && tier->kind != FRAME_JIT);
+
+	if (!has_tier)
+		return frames_intern(frames, &frame);
+	if (tier->kind != FRAME_C2 || constants->is_from_profiler)
 		frame.kind = tier->kind;
 	frame.flags |= tier->flags;
-	frame.line = MAX(line, 0);
 	return frames_intern(frames, &frame);
 }
 
@@ -147,7 +156,19 @@ static frame_id gap_frame(struct frames *frames, const char *reason)
 						      .kind = FRAME_INCOMPLETE });
 }
 
-static struct jfr_stack read_stack(struct jfr_constants *constants, struct jfr_value trace)
+/* jprof's own recordings say where their gaps are, and why. */
+static bool has_gap(const struct jfr_constants *constants)
+{
+	if (!constants->is_from_profiler)
+		return false;
+	vec_for_each(frame, &constants->frames) {
+		if (frames_get(profile_frames(constants->profile), *frame).kind == FRAME_INCOMPLETE)
+			return true;
+	}
+	return false;
+}
+
+static stack_id read_stack(struct jfr_constants *constants, struct jfr_value trace)
 {
 	struct jfr_chunk *chunk = constants->chunk;
 	struct frames *frames = profile_frames(constants->profile);
@@ -164,26 +185,21 @@ static struct jfr_stack read_stack(struct jfr_constants *constants, struct jfr_v
 	constants->frames.count = 0;
 	while (kept-- && !chunk->is_damaged)
 		vec_push(&constants->frames, next_frame(constants, &cursor));
-	if (is_cut || !count)
+	if ((is_cut && !has_gap(constants)) || !count)
 		vec_push(&constants->frames,
-			 gap_frame(frames, is_cut ? "deeper than recorded" : "no stack recorded"));
+			 gap_frame(frames, is_cut ? JFR_CUT_REASON : "no stack recorded"));
 	while (constants->frames.count)
 		stack_builder_push(&constants->builder, constants->profile,
 				   constants->frames.items[--constants->frames.count]);
-	return (struct jfr_stack){ stack_builder_end(&constants->builder), count && !is_cut };
+	return stack_builder_end(&constants->builder);
 }
 
-struct jfr_stack jfr_stack_of(struct jfr_constants *constants, struct jfr_value trace)
+stack_id jfr_stack_of(struct jfr_constants *constants, struct jfr_value trace)
 {
 	struct table_slot *slot =
 		table_insert(&constants->stacks, jfr_number(constants->chunk, trace));
 
-	if (!slot->value) {
-		const struct jfr_stack read = read_stack(constants, trace);
-
-		slot->value = (uint64_t)read.stack << 1 | read.is_complete;
-	}
-	return (struct jfr_stack){ slot->value >> 1, slot->value & 1 };
+	return slot->value ?: (slot->value = read_stack(constants, trace));
 }
 
 frame_id jfr_class_frame(struct jfr_constants *constants, struct jfr_value class)
@@ -203,29 +219,31 @@ frame_id jfr_class_frame(struct jfr_constants *constants, struct jfr_value class
 	return slot->value - 1;
 }
 
-static struct jfr_thread read_thread(struct jfr_chunk *chunk, struct frames *frames,
-				     struct jfr_value value)
+static struct jfr_thread read_thread(struct jfr_constants *constants, struct jfr_value value)
 {
+	struct jfr_chunk *chunk = constants->chunk;
+	struct frames *frames = profile_frames(constants->profile);
 	char name[JFR_TEXT_SIZE], number[24] = "";
 	struct jfr_fields fields;
 
 	jfr_follow(chunk, value, &fields);
+
+	bool is_virtual = jfr_number(chunk, fields.of[JFR_VIRTUAL]);
+	uint64_t tid =
+		jfr_number(chunk, fields.of[is_virtual ? JFR_JAVA_THREAD_ID : JFR_OS_THREAD_ID]);
+
 	/* A label for each virtual thread could make millions. */
-	if (jfr_number(chunk, fields.of[JFR_VIRTUAL]))
-		return (struct jfr_thread){ frames_intern_string(frames, "virtual threads"), 0 };
+	if (is_virtual && !constants->is_from_profiler)
+		return (struct jfr_thread){ .name = frames_intern_string(frames,
+									 "virtual threads") };
 	if (!*jfr_text(chunk, fields.of[JFR_JAVA_NAME], name))
 		jfr_text(chunk, fields.of[JFR_OS_NAME], name);
-
-	/* async-profiler has this for a name that it does not know. */
-	if (text_starts_with(name, "[tid="))
+	if (text_starts_with(name, JFR_UNNAMED_THREAD))
 		name[0] = '\0';
-
-	uint64_t tid = jfr_number(chunk, fields.of[JFR_OS_THREAD_ID]);
-
 	if (tid)
 		snprintf(number, sizeof(number), "%" PRIu64, tid);
 	return (struct jfr_thread){ frames_intern_string(frames, name),
-				    frames_intern_string(frames, number) };
+				    frames_intern_string(frames, number), is_virtual };
 }
 
 struct jfr_thread jfr_thread_of(struct jfr_constants *constants, struct jfr_value thread)
@@ -234,12 +252,10 @@ struct jfr_thread jfr_thread_of(struct jfr_constants *constants, struct jfr_valu
 		table_insert(&constants->threads, jfr_number(constants->chunk, thread));
 
 	if (!slot->value) {
-		const struct jfr_thread read =
-			read_thread(constants->chunk, profile_frames(constants->profile), thread);
-
-		slot->value = ((uint64_t)read.name << 32 | read.tid) + 1;
+		vec_push(&constants->known_threads, read_thread(constants, thread));
+		slot->value = constants->known_threads.count;
 	}
-	return (struct jfr_thread){ (slot->value - 1) >> 32, (uint32_t)(slot->value - 1) };
+	return constants->known_threads.items[slot->value - 1];
 }
 
 void jfr_constants_clear(struct jfr_constants *constants)
@@ -250,6 +266,7 @@ void jfr_constants_clear(struct jfr_constants *constants)
 	table_clear(&constants->classes, NULL);
 	table_clear(&constants->threads, NULL);
 	table_clear(&constants->known_frames, NULL);
+	vec_free(&constants->known_threads);
 	vec_free(&constants->frames);
 	stack_builder_free(&constants->builder);
 }

@@ -3,6 +3,14 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "format/jfr/constants.h"
+#include "format/jfr/dialect.h"
+#include "format/jfr/figures.h"
+#include "format/jfr/times.h"
+#include "profile/history.h"
+
+#define MAX_EVENT_KINDS 64
+/* The thread that creates a JVM has the Java id 1, or in later JDKs 3. */
+#define LAST_ID_OF_CREATOR 3
 
 /* In the order in which a profile lists them: a report shows the first. */
 enum counted {
@@ -14,6 +22,7 @@ enum counted {
 	COUNTED_NATIVE,
 	COUNTED_PARK,
 	COUNTED_KINDS,
+	COUNTED_BY_NAME = COUNTED_KINDS, /* each jprof.Sample names its event */
 };
 
 /* The JDK samples a few threads in each period, so its samples stand for no known time. */
@@ -37,8 +46,9 @@ enum role {
 	/* These have no stack. */
 	ROLE_SETTING,
 	ROLE_THREAD_START,
-	ROLE_JVM,
-	ROLE_LOST_SAMPLES,
+	ROLE_ABOUT_RECORDING,
+	ROLE_PAUSE,
+	ROLE_HEAP,
 	ROLE_DROPPED_EVENTS,
 };
 
@@ -57,10 +67,14 @@ static const struct known_type {
 	{ "jdk.ObjectAllocationSample", ROLE_ALLOCATION_SAMPLE, COUNTED_ALLOC, JFR_WEIGHT },
 	{ "jdk.JavaMonitorEnter", ROLE_OTHER_SAMPLE, COUNTED_LOCK, JFR_DURATION },
 	{ "jdk.ThreadPark", ROLE_PARK, COUNTED_PARK, JFR_DURATION },
+	{ "jprof.Sample", ROLE_OTHER_SAMPLE, COUNTED_BY_NAME, JFR_WEIGHT },
 	{ "jdk.ActiveSetting", .role = ROLE_SETTING },
 	{ "jdk.ThreadStart", .role = ROLE_THREAD_START },
-	{ "jdk.JVMInformation", .role = ROLE_JVM },
-	{ "jdk.CPUTimeSamplesLost", .role = ROLE_LOST_SAMPLES },
+	{ "jdk.JVMInformation", .role = ROLE_ABOUT_RECORDING },
+	{ "jdk.CPUTimeSamplesLost", .role = ROLE_ABOUT_RECORDING },
+	{ "jprof.Recording", .role = ROLE_ABOUT_RECORDING },
+	{ "jdk.GCPhasePause", .role = ROLE_PAUSE },
+	{ "jdk.GCHeapSummary", .role = ROLE_HEAP },
 	{ "jdk.DataLoss", .role = ROLE_DROPPED_EVENTS },
 	{ NULL },
 };
@@ -70,13 +84,14 @@ struct importer {
 	struct jfr_chunk *chunk;
 	struct jfr_constants constants;
 	struct table known; /* from a type's address to its row of known_types */
-	/* Its execution samples have a state that tells CPU samples from wall-clock ones. */
+	/* async-profiler or jprof: a state tells its CPU samples from its wall-clock ones. */
 	bool is_from_profiler;
 	/* Then the JDK's allocation samples stand for the same bytes again. */
 	bool has_tlab_events;
 	struct table first_samples; /* by thread: its earliest ticks plus 1 */
-	bool occurs[COUNTED_KINDS];
+	bool occurs[COUNTED_BY_NAME + 1];
 	event_id event_of[COUNTED_KINDS];
+	struct table named_events; /* by the key of the name: one more than the id */
 };
 
 /* One event, as far as it has been read. */
@@ -84,7 +99,7 @@ struct occurrence {
 	const struct known_type *type;
 	struct jfr_fields fields;
 	enum counted counted;
-	const char *state; /* NULL unless it is a wall-clock sample */
+	enum jfr_state state;
 	frame_id class_frame;
 };
 
@@ -134,20 +149,23 @@ static void classify(struct importer *importer, struct occurrence *event)
 	char state[JFR_TEXT_SIZE];
 
 	event->counted = event->type->counted;
-	event->state = NULL;
+	event->state = JFR_STATE_OF_CPU;
 	event->class_frame =
 		event->fields.of[JFR_CLASS].field
 			? jfr_class_frame(&importer->constants, event->fields.of[JFR_CLASS])
 			: 0;
-	if (event->type->role == ROLE_PARK && is_lock(frames, event->class_frame))
+	/* The profilers record no other park. */
+	if (event->type->role == ROLE_PARK &&
+	    (importer->is_from_profiler || is_lock(frames, event->class_frame)))
 		event->counted = COUNTED_LOCK;
 	if (!importer->is_from_profiler || !event->fields.of[JFR_STATE].field)
 		return;
 	jfr_text(importer->chunk, event->fields.of[JFR_STATE], state);
-	if (strcmp(state, "STATE_DEFAULT") != 0)
+	while (event->state < JFR_STATE_UNKNOWN &&
+	       strcmp(state, jfr_states[event->state].in_file) != 0)
+		event->state++;
+	if (event->state != JFR_STATE_OF_CPU)
 		event->counted = COUNTED_WALL;
-	if (event->counted == COUNTED_WALL)
-		event->state = strcmp(state, "STATE_SLEEPING") == 0 ? "sleeping" : "running";
 }
 
 /* async-profiler writes a counter's or a probe's hits as execution samples too. */
@@ -179,10 +197,17 @@ static uint64_t thread_key(struct importer *importer, const struct occurrence *e
 							       : 0;
 }
 
-/* The main thread, which has no parent, gets its start event only once the JVM has started. */
+/*
+ * The thread that creates the JVM gets its start event only once that has started. One that
+ * attaches through JNI has no parent either, but it is new.
+ */
 static void note_thread_start(struct importer *importer, const struct occurrence *event)
 {
-	if (jfr_number(importer->chunk, event->fields.of[JFR_PARENT_THREAD]))
+	struct jfr_fields thread;
+
+	jfr_follow(importer->chunk, event->fields.of[JFR_THREAD], &thread);
+	if (jfr_number(importer->chunk, event->fields.of[JFR_PARENT_THREAD]) ||
+	    jfr_number(importer->chunk, thread.of[JFR_JAVA_THREAD_ID]) > LAST_ID_OF_CREATOR)
 		table_insert(&importer->recording->followed_threads, thread_key(importer, event));
 }
 
@@ -205,7 +230,7 @@ static bool reaches_back(struct importer *importer, const struct occurrence *eve
 	uint64_t ticks = jfr_number(importer->chunk, event->fields.of[JFR_START]) + 1;
 	struct table *followed = &importer->recording->followed_threads;
 
-	if (!thread || table_find(followed, thread) ||
+	if (importer->is_from_profiler || !thread || table_find(followed, thread) ||
 	    table_insert(&importer->first_samples, thread)->value != ticks)
 		return false;
 	table_insert(followed, thread);
@@ -222,24 +247,36 @@ static void forget_threads_after_gap(struct jfr_recording *recording,
 	recording->last_end_unix_ns = start + header->duration_ns;
 }
 
+static void note_recording(struct importer *importer, const struct jfr_fields *fields)
+{
+	struct jfr_chunk *chunk = importer->chunk;
+	struct frames *frames = profile_frames(importer->recording->profile);
+	struct profile_info *info = profile_info(importer->recording->profile);
+	char text[JFR_TEXT_SIZE];
+
+	if (*jfr_text(chunk, fields->of[JFR_JVM_NAME], text))
+		info->jvm = frames_intern_string(frames, text);
+	if (*jfr_text(chunk, fields->of[JFR_TARGET], text))
+		info->target = frames_intern_string(frames, text);
+	info->lost += (uint32_t)jfr_number(chunk, fields->of[JFR_LOST_SAMPLES]);
+	info->approximate += (uint32_t)jfr_number(chunk, fields->of[JFR_INFERRED_SAMPLES]);
+}
+
 static void survey(struct importer *importer, struct occurrence *event)
 {
 	struct profile *profile = importer->recording->profile;
-	char text[JFR_TEXT_SIZE];
 
 	switch (event->type->role) {
 	case ROLE_SETTING:
 		return note_setting(importer, &event->fields);
 	case ROLE_THREAD_START:
 		return note_thread_start(importer, event);
-	case ROLE_JVM:
-		jfr_text(importer->chunk, event->fields.of[JFR_JVM_NAME], text);
-		profile_info(profile)->jvm = frames_intern_string(profile_frames(profile), text);
-		return;
-	case ROLE_LOST_SAMPLES:
-		profile_info(profile)->lost +=
-			(uint32_t)jfr_number(importer->chunk, event->fields.of[JFR_LOST_SAMPLES]);
-		return;
+	case ROLE_ABOUT_RECORDING:
+		return note_recording(importer, &event->fields);
+	case ROLE_PAUSE:
+		return jfr_add_pause(profile, importer->chunk, &event->fields);
+	case ROLE_HEAP:
+		return jfr_add_heap(profile, importer->chunk, &event->fields);
 	case ROLE_DROPPED_EVENTS:
 		importer->recording->has_dropped_events = true;
 		return;
@@ -252,7 +289,7 @@ static void survey(struct importer *importer, struct occurrence *event)
 	}
 }
 
-static int declare_events(struct importer *importer, struct error *err)
+static void declare_events(struct importer *importer)
 {
 	struct profile *profile = importer->recording->profile;
 
@@ -264,9 +301,6 @@ static int declare_events(struct importer *importer, struct error *err)
 		if (importer->occurs[counted])
 			importer->event_of[counted] = profile_add_event(profile, &event);
 	}
-	if (profile_event_count(profile) > 64)
-		return error_set(err, -EFBIG, "it has over 64 kinds of event: split it by chunk");
-	return 0;
 }
 
 static labels_id labels_of(struct importer *importer, const struct occurrence *event)
@@ -282,28 +316,13 @@ static labels_id labels_of(struct importer *importer, const struct occurrence *e
 		labels[count++] =
 			(struct label){ frames_intern_string(frames, LABEL_THREAD), thread.name };
 	if (thread.tid)
-		labels[count++] =
-			(struct label){ frames_intern_string(frames, LABEL_TID), thread.tid };
-	if (event->state)
-		labels[count++] = text_label(frames, LABEL_STATE, event->state);
+		labels[count++] = (struct label){
+			frames_intern_string(frames, thread.is_virtual ? LABEL_VTID : LABEL_TID),
+			thread.tid
+		};
+	if (jfr_states[event->state].label)
+		labels[count++] = text_label(frames, LABEL_STATE, jfr_states[event->state].label);
 	return profile_intern_labels(profile, labels, count);
-}
-
-static __uint128_t ticks_to_ns(const struct jfr_header *header, uint64_t ticks)
-{
-	return (__uint128_t)ticks * NS_PER_SECOND / header->ticks_per_second;
-}
-
-/* A wait may have begun before its chunk did. It counts where the chunk starts. */
-static uint64_t offset_of(const struct importer *importer, const struct occurrence *event)
-{
-	const struct jfr_header *header = &importer->chunk->header;
-	uint64_t start = profile_info(importer->recording->profile)->start_unix_ns;
-	int64_t ticks = (int64_t)(jfr_number(importer->chunk, event->fields.of[JFR_START]) -
-				  header->start_ticks);
-	__uint128_t into_chunk = ticks_to_ns(header, MAX(ticks, 0));
-
-	return header->start_unix_ns - start + (uint64_t)MIN(into_chunk, header->duration_ns);
 }
 
 static __uint128_t weight_of(const struct importer *importer, const struct occurrence *event)
@@ -316,7 +335,7 @@ static __uint128_t weight_of(const struct importer *importer, const struct occur
 	int64_t value = (int64_t)jfr_number(importer->chunk, event->fields.of[name]);
 
 	if (name == JFR_DURATION || name == JFR_SAMPLING_PERIOD)
-		return ticks_to_ns(&importer->chunk->header, MAX(value, 0));
+		return jfr_ticks_to_ns(importer->chunk, MAX(value, 0));
 	return MAX(value, 0);
 }
 
@@ -326,37 +345,78 @@ static stack_id with_leaves(struct profile *profile, stack_id stack, const struc
 
 	if (event->class_frame)
 		stack = profile_extend_stack(profile, stack, event->class_frame);
-	if (!event->state || strcmp(event->state, "sleeping") != 0)
-		return stack;
+	if (jfr_states[event->state].leaf)
+		stack = profile_extend_stack(
+			profile, stack, frames_intern_named(frames, jfr_states[event->state].leaf));
+	return stack;
+}
 
-	const struct frame sleeping = { .name = frames_intern_string(frames, "[sleeping]") };
+static event_id named_event(struct importer *importer, const struct jfr_fields *fields)
+{
+	struct table_slot *slot = table_insert(&importer->named_events,
+					       jfr_number(importer->chunk, fields->of[JFR_NAME]));
+	char name[JFR_TEXT_SIZE], unit[JFR_TEXT_SIZE];
 
-	return profile_extend_stack(profile, stack, frames_intern(frames, &sleeping));
+	if (!slot->value) {
+		jfr_text(importer->chunk, fields->of[JFR_NAME], name);
+		jfr_text(importer->chunk, fields->of[JFR_UNIT], unit);
+
+		bool is_counted = strcmp(unit, "samples") == 0;
+		const struct profile_event event = { name, is_counted ? "count" : unit, is_counted,
+						     .shows_weight = !is_counted };
+
+		slot->value = profile_add_event(importer->recording->profile, &event) + 1;
+	}
+	return slot->value - 1;
+}
+
+/* One wall-clock event stands for all the samples of a thread that has not moved. */
+static uint64_t samples_of(struct importer *importer, const struct occurrence *event)
+{
+	const struct jfr_value samples = event->fields.of[JFR_SAMPLES];
+
+	return samples.field ? MAX((int64_t)jfr_number(importer->chunk, samples), 0) : 1;
+}
+
+static uint64_t length_of(struct importer *importer, const struct occurrence *event)
+{
+	return jfr_length(importer->chunk, event->fields.of[JFR_DURATION])
+		       ?: jfr_length(importer->chunk, event->fields.of[JFR_TIME_SPAN]);
 }
 
 static int count(struct importer *importer, struct occurrence *event, struct error *err)
 {
 	struct profile *profile = importer->recording->profile;
-	struct profile_info *info = profile_info(profile);
 
 	classify(importer, event);
 
-	event_id id = importer->event_of[event->counted];
-	__uint128_t weight = weight_of(importer, event);
+	event_id id = event->counted == COUNTED_BY_NAME ? named_event(importer, &event->fields)
+							: importer->event_of[event->counted];
+	__uint128_t weight = weight_of(importer, event), samples = samples_of(importer, event);
+	const struct profile_sums sums = profile_sums(profile, id);
 
-	if (weight + profile_sums(profile, id).weight > PROFILE_MAX_TOTAL)
+	if (id >= MAX_EVENT_KINDS)
+		return error_set(err, -EFBIG, "it has over 64 kinds of event: split it by chunk");
+	if (weight + sums.weight > PROFILE_MAX_TOTAL || samples + sums.count > PROFILE_MAX_TOTAL)
 		return error_set(err, -EOVERFLOW,
 				 "its weights add up to more than 2^62, so it is damaged");
 
-	/* One wall-clock event stands for all the samples of a thread that has not moved. */
-	int64_t samples = event->type->weight == JFR_SAMPLES ? (int64_t)weight : 1;
-	const struct jfr_stack stack =
-		jfr_stack_of(&importer->constants, event->fields.of[JFR_STACK]);
+	stack_id stack = jfr_stack_of(&importer->constants, event->fields.of[JFR_STACK]);
+	const struct moment moment = {
+		.offset_ns = jfr_offset(importer->chunk, profile, event->fields.of[JFR_START]),
+		.duration_ns = length_of(importer, event),
+		.count = (int64_t)samples,
+		.weight = (int64_t)weight,
+		.stack = with_leaves(profile, stack, event),
+		.labels = labels_of(importer, event),
+		.event = id,
+	};
 
-	profile_add(profile, with_leaves(profile, stack.stack, event), labels_of(importer, event),
-		    id, offset_of(importer, event), samples, (int64_t)weight);
-	info->samples += samples;
-	info->complete += stack.is_complete ? samples : 0;
+	/* A wait that began before its chunk counts where the chunk starts. */
+	profile_add(profile, moment.stack, moment.labels, id,
+		    MAX(moment.offset_ns, jfr_chunk_offset(importer->chunk, profile)), moment.count,
+		    moment.weight);
+	history_add(profile_need_history(profile), moment, NULL);
 	return 0;
 }
 
@@ -365,11 +425,13 @@ static void importer_clear(struct importer *importer)
 	jfr_constants_clear(&importer->constants);
 	table_clear(&importer->known, NULL);
 	table_clear(&importer->first_samples, NULL);
+	table_clear(&importer->named_events, NULL);
 }
 
 int jfr_add_events(struct jfr_recording *recording, struct jfr_chunk *chunk, struct error *err)
 {
-	bool is_from_profiler = jfr_pool_has_text(chunk, "jdk.types.ThreadState", "STATE_DEFAULT");
+	bool is_from_profiler = jfr_pool_has_text(chunk, "jdk.types.ThreadState",
+						  jfr_states[JFR_STATE_OF_CPU].in_file);
 	cleanup(importer_clear) struct importer importer = {
 		.recording = recording,
 		.chunk = chunk,
@@ -378,13 +440,12 @@ int jfr_add_events(struct jfr_recording *recording, struct jfr_chunk *chunk, str
 	};
 	struct jfr_cursor cursor = { 0 };
 	struct occurrence event;
+	int rc = 0;
 
 	forget_threads_after_gap(recording, &chunk->header);
 	while (next_known(&importer, &cursor, &event))
 		survey(&importer, &event);
-
-	int rc = declare_events(&importer, err);
-
+	declare_events(&importer);
 	cursor = (struct jfr_cursor){ 0 };
 	while (rc == 0 && next_known(&importer, &cursor, &event)) {
 		enum role role = event.type->role;

@@ -2,5 +2,7 @@
 #pragma once
 
 #include "format/reader.h"
+#include "format/writer.h"
 
 format_reader jfr_read;
+format_writer jfr_write;

@@ -1,14 +1,12 @@
 /* Takes a recording one chunk at a time, so that memory does not grow with its length. */
 #include "base/clock.h"
 #include "base/log.h"
+#include "format/jfr/dialect.h"
 #include "format/jfr/events.h"
 #include "format/jfr/jfr.h"
+#include "profile/selection.h"
 
-/* The JDK starts a new chunk after 12 MiB, and async-profiler after 100. */
-#define MAX_CHUNK_SIZE (1024 * MIB)
 #define BLOCK_SIZE MIB
-/* Times past the year 2116 could overflow. */
-#define MAX_TIME_NS (1ULL << 62)
 /* Each chunk that is older than all before it moves the whole timeline. */
 #define MAX_OLDER_CHUNKS 1000
 
@@ -63,13 +61,13 @@ static int read_header(const struct parser *parser, struct jfr_header *header, s
 			header->major, header->minor);
 	if (!header->is_readable)
 		return -ENODATA;
-	if (header->size > MAX_CHUNK_SIZE)
+	if (header->size > JFR_MAX_CHUNK_SIZE)
 		return error_set(err, -EFBIG,
 				 "chunk %zu of this JFR recording is over 1 GiB: record with a "
 				 "smaller chunk size",
 				 parser->chunks + 1);
 	if (header->size <= JFR_HEADER_SIZE || !header->ticks_per_second ||
-	    header->start_unix_ns > MAX_TIME_NS || header->duration_ns > MAX_TIME_NS)
+	    header->start_unix_ns > JFR_MAX_TIME_NS || header->duration_ns > JFR_MAX_TIME_NS)
 		return damaged(parser, err);
 	return 0;
 }
@@ -171,6 +169,7 @@ int jfr_read(const struct input_source *source, struct profile **out, struct err
 		log_warning("%s: the JVM dropped some events while it recorded; give it more room "
 			    "with -XX:FlightRecorderOptions:memorysize",
 			    source->name);
+	selection_recount(parser.recording.profile);
 	*out = take(parser.recording.profile);
 	return 0;
 }

@@ -13,7 +13,7 @@ BPF_CFLAGS = -target bpf -mcpu=v2 -O2 -g -std=gnu11 -Wall -Wextra -Werror $(BPF_
 	-fdebug-prefix-map=$(CURDIR)=.
 
 $(BPF_OBJECTS): $(BUILD)/gen/%.o: bpf/%.c $(wildcard bpf/*.h bpf/*/*.h vmlinux/*.h vmlinux/*/*.h) \
-		include/jprof_record.h include/jprof_cgroups.h
+		$(wildcard include/*.h)
 	@mkdir -p $(@D)
 	@echo "  BPF $<"
 	@$(CLANG) $(BPF_CFLAGS) -c -o $@.full $<

@@ -3,6 +3,7 @@
 
 #include "cpu.bpf.h"
 #include "jvm.bpf.h"
+#include "request.bpf.h"
 #include "ring.bpf.h"
 #include "scope.bpf.h"
 #include "stack.bpf.h"
@@ -73,7 +74,7 @@ __noinline int look_ahead(struct sample_head *head, const struct process_config 
 }
 
 __noinline int describe_thread(struct record_sample *record, const struct sample_head *head,
-			       const struct process_config *config)
+			       const struct process_config *config, struct request_walk *scratch)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 
@@ -100,6 +101,9 @@ __noinline int describe_thread(struct record_sample *record, const struct sample
 	if (config && record->jvm.continuation_entry)
 		read_virtual_thread(&config->jvm, record->jvm.thread,
 				    record->jvm.continuation_entry, &record->virtual_thread);
+	record->request.state = REQUEST_NONE;
+	if (read_requests && config && config->is_traced)
+		read_request(config, scratch, record);
 	return 0;
 }
 
@@ -115,7 +119,8 @@ static __always_inline bool send_sized_sample(__u64 capacity, void *context, voi
 	record->weight = request->weight;
 	record->event = request->event;
 	record->detail = request->detail;
-	describe_thread(record, head, config);
+	/* BPF's stack is too small for that walk. The thread's stack overwrites it in the end. */
+	describe_thread(record, head, config, (struct request_walk *)(record + 1));
 	record->kernel_size = 0;
 	if (request->with_kernel_stack)
 		record->kernel_size = bpf_get_stack(context, record->kernel_stack,

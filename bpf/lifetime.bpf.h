@@ -49,7 +49,7 @@ int on_exec(__u64 *arguments)
 
 	if (config) {
 		config->sampling = PROCESS_SAMPLED;
-		config->is_jvm = false;
+		config->is_jvm = config->is_traced = false;
 	}
 	if (in_scope(pid, config))
 		send_lifetime(RECORD_EXEC, pid, 0);

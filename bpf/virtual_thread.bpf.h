@@ -80,6 +80,7 @@ __noinline int read_virtual_thread(const struct jvm_offsets *jvm, __u64 thread, 
 		if (!is_mounted_on(jvm, object, thread))
 			return 0;
 	}
+	out->object = object;
 	out->id = user_value(object + offsets->id, sizeof(__s64));
 	read_virtual_name(jvm, object, out);
 	return 0;

@@ -39,11 +39,11 @@ __noinline __u64 zgc_forward(__u64 map, __u64 forwarding_size, __u64 offset)
 	return UNSURE;
 }
 
-/* The object that @reference leads to now; 0 if that cannot be told. */
-static __always_inline __u64 zgc_follow(const struct jvm_offsets *jvm, __u64 reference)
+/* The object that @reference leads to, by the mask of @bad colours; 0 if that cannot be told. */
+static __always_inline __u64 zgc_follow_by(const struct jvm_offsets *jvm, __u64 reference,
+					   __u64 bad)
 {
 	const struct jvm_zgc_offsets *zgc = &jvm->zgc;
-	__u64 bad = user_value(jvm->references.bad_colors, sizeof(__u64));
 	__u64 object = reference, good_bits = zgc->above_offsets, moved = ZGC_NOT_MOVED;
 	__u32 missed;
 
@@ -68,4 +68,9 @@ static __always_inline __u64 zgc_follow(const struct jvm_offsets *jvm, __u64 ref
 	if (moved == ZGC_NOT_MOVED)
 		return object;
 	return moved == UNSURE ? 0 : good_bits | moved;
+}
+
+static __always_inline __u64 zgc_follow(const struct jvm_offsets *jvm, __u64 reference)
+{
+	return zgc_follow_by(jvm, reference, user_value(jvm->references.bad_colors, sizeof(__u64)));
 }

@@ -93,7 +93,47 @@ struct record_virtual_thread {
 	__u8 has_name; /* it could be read; it may be empty */
 	__u8 is_wide; /* UTF-16, not Latin-1 */
 	__u8 unused[2];
+	__u64 object; /* where BPF found it */
 	__u8 name[RECORD_VIRTUAL_NAME_SIZE];
+};
+
+enum text_coding {
+	CODING_LATIN1,
+	CODING_UTF16,
+	CODING_UTF8,
+	CODING_BINARY, /* of an id */
+};
+
+/* Describes the bytes that follow it, which may be only the first of @size. */
+struct record_text {
+	__u32 size;
+	__u32 coding; /* enum text_coding */
+};
+
+#define RECORD_TEXT(room)                \
+	struct {                         \
+		struct record_text text; \
+		__u8 bytes[room];        \
+	}
+
+enum request_state {
+	REQUEST_NONE,
+	REQUEST_FOUND,
+	REQUEST_UNKNOWN, /* it may have had one, but that could not be read for sure */
+};
+
+/* The request that a thread works for. Unless that is found, only @state is set. */
+struct record_request {
+	__u8 state; /* enum request_state */
+	__u8 is_local_root; /* @span is that, and not the current span */
+	__u8 serves_http;
+	__u8 has_route; /* @name is that, and not the root span's name */
+	__u8 route_may_change; /* a filter or a servlet gave it, and no controller yet */
+	__u8 unused[3];
+	RECORD_TEXT(64) trace;
+	RECORD_TEXT(32) span;
+	RECORD_TEXT(32) method;
+	RECORD_TEXT(256) name;
 };
 
 /* One wait: the time from leaving the CPU to getting it back. */
@@ -158,6 +198,7 @@ struct record_sample {
 	struct record_detail detail;
 	struct record_name name;
 	struct record_virtual_thread virtual_thread;
+	struct record_request request;
 	/* So many bytes came just before, from this CPU, as RECORD_STACK_PARTs. */
 	__u64 rest_length;
 	/* So many RECORD_CHUNKs came just before, from this CPU; -1 if there may be others. */
@@ -381,7 +422,8 @@ enum process_sampling {
 struct process_config {
 	__u64 born_by; /* a process that started later only has the same pid */
 	__u32 sampling; /* enum process_sampling */
-	__u32 is_jvm;
+	__u16 is_jvm;
+	__u16 is_traced; /* it is in the map of traced processes */
 	struct jvm_offsets jvm;
 };
 

@@ -67,6 +67,15 @@ struct interpreter_layout {
 	uint8_t sender_sp_register, method_register; /* these hold only as a method is entered */
 };
 
+/* The ELF ABI's thread-local storage, as glibc and musl have it. */
+struct tls_layout {
+	/* The types of the relocations that give a descriptor, a module's number, and an offset. */
+	uint32_t descriptor, module, offset;
+	/* What lies between the thread pointer and the program's block; 0 if that is below it. */
+	uint8_t control_block_size;
+	int8_t glibc_vector, musl_vector; /* from the thread pointer to the address of the DTV */
+};
+
 struct arch {
 	const char *name; /* as in `uname -m`, and in replay cases */
 	const char *debian_name;
@@ -120,6 +129,7 @@ struct arch {
 	/* The thread pointer of the thread whose pthread_t is @pthread; 0 if it has none. */
 	uint64_t (*thread_pointer_of)(struct memory *memory, uint64_t pthread);
 	bool thread_pointer_holds_itself; /* the word that it points to is its own address */
+	struct tls_layout tls;
 	uint8_t plt_entry_size; /* the usual one; a section may say that its entries have half */
 	/* The GOT slot through which the PLT entry at @address jumps; 0 if there is none. */
 	uint64_t (*plt_entry_slot)(const uint8_t *code, size_t size, uint64_t address);

@@ -187,6 +187,12 @@ int capture_configure(struct capture *capture, uint32_t pid, const struct proces
 				   BPF_ANY);
 }
 
+int capture_trace(struct capture *capture, uint32_t pid, const struct request_offsets *offsets)
+{
+	return bpf_map_update_elem(bpf_map__fd(capture->bpf->maps.traced_processes), &pid, offsets,
+				   BPF_ANY);
+}
+
 bool capture_has_heard_of(const struct capture *capture, uint32_t pid, uint64_t time)
 {
 	struct process_config config;
@@ -198,6 +204,7 @@ bool capture_has_heard_of(const struct capture *capture, uint32_t pid, uint64_t 
 void capture_forget(struct capture *capture, uint32_t pid)
 {
 	bpf_map_delete_elem(bpf_map__fd(capture->bpf->maps.processes), &pid);
+	bpf_map_delete_elem(bpf_map__fd(capture->bpf->maps.traced_processes), &pid);
 }
 
 char *capture_last_cgroups(const struct capture *capture, uint32_t pid, uint64_t start)

@@ -7,6 +7,8 @@
 #include "capture/thread_list.h"
 #include "capture/uprobe.h"
 
+struct request_offsets;
+
 struct capture_options {
 	enum scope scope;
 	const char *cgroup; /* for SCOPE_CGROUP */
@@ -15,6 +17,7 @@ struct capture_options {
 	uint64_t period_ns; /* 0: no timer */
 	bool list_threads; /* even if no event needs that */
 	bool list_clocks; /* and tell of each thread's end */
+	bool read_requests;
 	size_t stack_limit;
 	size_t ring_size; /* RING_BYTES, or from ring_size_for() */
 	bool wake_on_image_events;
@@ -46,6 +49,8 @@ void capture_free(struct capture *capture); /* accepts NULL */
 
 /* Adds a process to the scope, or says how to sample one that a wider scope takes in. */
 int capture_configure(struct capture *capture, uint32_t pid, const struct process_config *config);
+/* Says where its requests are. They are read once its configuration has is_traced. */
+int capture_trace(struct capture *capture, uint32_t pid, const struct request_offsets *offsets);
 /* Whether BPF has an entry for a process that was given @pid at @time. */
 bool capture_has_heard_of(const struct capture *capture, uint32_t pid, uint64_t time);
 void capture_forget(struct capture *capture, uint32_t pid);

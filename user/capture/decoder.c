@@ -154,6 +154,9 @@ const struct sample *decoder_sample(struct decoder *decoder, const struct record
 		.kernel_depth = MAX(record->kernel_size, 0) / sizeof(uint64_t),
 		.stack = segment_of(&record->stack),
 	};
+	sample->request.state = record->request.state;
+	if (record->request.state == REQUEST_FOUND)
+		sample->request = record->request;
 	memcpy(sample->comm, record->comm, sizeof(sample->comm));
 	if (!(record->flags & RECORD_NO_USER_MODE))
 		arch_set_registers(host_arch(), record->registers, &sample->registers);

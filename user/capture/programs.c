@@ -13,6 +13,7 @@
 
 #define INITIAL_CGROUP_NAMESPACE 0xEFFFFFFBU
 #define SPARE_ENTRIES 64
+#define MAX_TRACED_PROCESSES 1024
 #define MAX_WATCHED_THREADS 32768
 #define MAX_WATCHED_HOST_THREADS 131072
 /* Samples a second of one source, above which it is thinned. */
@@ -134,6 +135,12 @@ int programs_load(const struct capture_options *options, struct jprof_bpf **out,
 	if (options->scope == SCOPE_LISTED)
 		bpf_map__set_max_entries(bpf->maps.processes,
 					 options->listed_count + SPARE_ENTRIES);
+	bpf->rodata->read_requests = options->read_requests;
+	if (options->read_requests)
+		bpf_map__set_max_entries(bpf->maps.traced_processes,
+					 options->scope == SCOPE_LISTED
+						 ? options->listed_count + SPARE_ENTRIES
+						 : MAX_TRACED_PROCESSES);
 	choose_counted(bpf, events);
 
 	int rc = choose_waits(bpf, options, events, err);

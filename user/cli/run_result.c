@@ -113,6 +113,8 @@ static json_t *stats_json(const struct run_result *result)
 	set_count(root, "exact", stats->exact);
 	set_count(root, "missing_virtual_threads", stats->missing_virtual_threads);
 	set_count(root, "virtual_weight", stats->virtual_weight);
+	set_count(root, "in_requests", stats->in_requests);
+	set_count(root, "unknown_requests", stats->unknown_requests);
 	set_count(root, "jvms", stats->jvms);
 	set_count(root, "frequency", result->frequency);
 	json_object_set_new(root, "duration_seconds", json_real(seconds(result->duration_ns)));
@@ -206,6 +208,18 @@ static void note_unattributed(const struct run_result *result)
 	}
 }
 
+static void note_unknown_requests(const struct recorder_stats *stats)
+{
+	const uint64_t least = 10, one_in = 100;
+
+	if (stats->unknown_requests >= least &&
+	    stats->unknown_requests * one_in > stats->in_requests)
+		log_info("note: %" PRIu64 " samples may lack their trace id, and %" PRIu64
+			 " have one: a collection was under way, or the span is not of "
+			 "OpenTelemetry's own classes",
+			 stats->unknown_requests, stats->in_requests);
+}
+
 void run_result_log_notes(const struct run_result *result)
 {
 	empty_events_explain(result);
@@ -214,6 +228,7 @@ void run_result_log_notes(const struct run_result *result)
 			 "--exclude");
 	note_exact_share(result);
 	note_unattributed(result);
+	note_unknown_requests(&result->stats);
 	if (result->stats.thinning > 1)
 		log_info("note: events came too fast, and were thinned to as few as 1 in %" PRIu64
 			 "; the values make up for that",

@@ -15,6 +15,7 @@ enum {
 	KEY_CODE_MAP,
 	KEY_EXACT_INLINING,
 	KEY_NO_EXACT_INLINING,
+	KEY_NO_TRACES,
 	KEY_STACK_LIMIT,
 	KEY_PROBE_LIMIT,
 	KEY_ALLOW_UNSAFE_KERNEL,
@@ -47,6 +48,8 @@ static const struct argp_option option_list[] = {
 	  "Turn on DebugNonSafepoints in each JVM, for code compiled from now on", 0 },
 	{ "no-exact-inlining", KEY_NO_EXACT_INLINING, NULL, 0,
 	  "Leave that flag alone (the default for JVMs that jprof did not start)", 0 },
+	{ "no-traces", KEY_NO_TRACES, NULL, 0,
+	  "Do not read OpenTelemetry's trace ids and endpoints", 0 },
 	{ "stack-limit", KEY_STACK_LIMIT, "BYTES", 0,
 	  "Copy at most this much of a stack, from 4K to 16M (default 1M)", 0 },
 	{ "allow-unsafe-kernel", KEY_ALLOW_UNSAFE_KERNEL, NULL, 0,
@@ -131,6 +134,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	case KEY_NO_EXACT_INLINING:
 		options->recorder.exact_inlining = key == KEY_EXACT_INLINING;
 		options->exact_inlining_given = true;
+		return 0;
+	case KEY_NO_TRACES:
+		options->recorder.no_traces = true;
 		return 0;
 	case KEY_STACK_LIMIT:
 		options->recorder.stack_limit = parse_stack_limit(value);

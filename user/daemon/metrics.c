@@ -56,6 +56,11 @@ static void write_sampling(FILE *out, const struct recorder_stats *stats)
 			labelled(family, "reason", walk_end_name(end), stats->ends[end]);
 	}
 	single(out, "jprof_samples_lost_total", "Samples taken but never walked.", stats->lost);
+	single(out, "jprof_samples_in_requests_total", "Samples that have a trace id.",
+	       stats->in_requests);
+	single(out, "jprof_samples_unknown_requests_total",
+	       "Samples whose request, if they had one, could not be read for sure.",
+	       stats->unknown_requests);
 	family = begin(out, "jprof_kernel_skipped_total",
 		       "Events for which the kernel did not run BPF.");
 	labelled(family, "kind", "tracepoint", stats->skipped_hits);

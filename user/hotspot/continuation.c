@@ -4,7 +4,6 @@
 #include "base/alloc.h"
 #include "hotspot/blob.h"
 #include "hotspot/objects.h"
-#include "hotspot/zgc.h"
 
 #define MAX_STUBS_SIZE (64 * KIB)
 /* The JVM makes these stubs as it starts, after a few hundred adapters. */
@@ -63,7 +62,6 @@ static void fill_virtual_offsets(struct jvm *jvm, struct jvm_reader *reader,
 		/* Its class is loaded later. An array's length follows the header too. */
 		.task_thread = roundup(jvm->objects.array_length, jvm->objects.oop_size),
 	};
-	zgc_fill_offsets(jvm, reader);
 }
 
 void continuation_read_layout(struct jvm *jvm, struct jvm_reader *reader)

@@ -68,6 +68,9 @@ struct jvm {
 	struct object_layout objects;
 	uint64_t return_barrier; /* where the lowest thawed frame of a virtual thread returns to */
 	struct jvm_offsets offsets; /* for BPF */
+
+	/* Borrowed from whoever keeps it up to date. NULL until an SDK has been found. */
+	struct request_offsets *requests;
 };
 
 /*

@@ -161,6 +161,8 @@
 	X(own_symbols, false, "Symbol::_vm_symbols[0]")                                      \
 	X(mark_hash_shift, false, "markWord::hash_shift")                                    \
 	X(class_super, false, "Klass::_super")                                               \
+	X(class_first_child, false, "Klass::_subklass")                                      \
+	X(class_next_sibling, false, "Klass::_next_sibling")                                 \
 	X(class_base, false, "CompressedKlassPointers::_base",                               \
 	  "CompressedKlassPointers::_narrow_klass._base", "Universe::_narrow_klass._base")   \
 	X(class_shift, false, "CompressedKlassPointers::_shift",                             \

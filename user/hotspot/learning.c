@@ -12,6 +12,7 @@
 #include "hotspot/thread_name.h"
 #include "hotspot/threads.h"
 #include "hotspot/tlab.h"
+#include "hotspot/zgc.h"
 #include "target/memory_cache.h"
 
 /* A read can fail or meet a half-made change by chance, but not this many times in a row. */
@@ -62,6 +63,7 @@ static void read_facts(struct jvm *jvm, struct jvm_reader *reader)
 	tlab_fill_offsets(jvm, reader);
 	thread_name_fill_offsets(jvm, reader);
 	continuation_read_layout(jvm, reader);
+	zgc_fill_offsets(jvm, reader);
 	jvm->learnt = true;
 }
 

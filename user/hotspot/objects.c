@@ -325,6 +325,11 @@ uint64_t objects_follow_handle(struct jvm_reader *reader, uint64_t address, bool
 	return follow(reader, reference, false, is_stale);
 }
 
+uint64_t objects_follow_root(struct jvm_reader *reader, uint64_t address)
+{
+	return follow(reader, address ? jvm_word(reader, address, 0) : 0, false, &(bool){ false });
+}
+
 uint64_t objects_follow(struct jvm_reader *reader, uint64_t reference)
 {
 	return follow(reader, reference, reader->jvm->objects.oop_size == 4, &(bool){ false });

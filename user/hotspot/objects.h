@@ -36,6 +36,8 @@ uint64_t objects_newest_copy(struct jvm_reader *reader, uint64_t object);
 uint64_t objects_follow_field(struct jvm_reader *reader, uint64_t object, uint32_t field,
 			      bool *is_stale);
 uint64_t objects_follow_handle(struct jvm_reader *reader, uint64_t address, bool *is_stale);
+/* The object of the reference at @address, which is the JVM's own and so not compressed. */
+uint64_t objects_follow_root(struct jvm_reader *reader, uint64_t address);
 /* The same for a caller that checks what it finds. The first takes the bits that a field holds. */
 uint64_t objects_follow(struct jvm_reader *reader, uint64_t reference);
 uint64_t objects_field(struct jvm_reader *reader, uint64_t object, uint32_t field);

@@ -17,6 +17,7 @@
 struct jvm_reader *set_search_afresh(struct set_search *search)
 {
 	memory_cache_forget(search->blocks);
+	search->fresh_since = monotonic_ns();
 	search->reader = *JVM_READER_THROUGH(search->jvm, search->blocks);
 	return &search->reader;
 }

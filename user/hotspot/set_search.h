@@ -17,6 +17,7 @@ struct set_search {
 	uint64_t deadline; /* in this thread's CPU time */
 
 	struct epoch epoch; /* of all that has been read since the heap last moved */
+	uint64_t fresh_since; /* monotonic: the present reader has nothing older */
 	bool is_cut_short; /* by the deadline */
 
 	/* The rest is private. */

@@ -8,7 +8,8 @@ struct jvm_traits traits_of_version(unsigned int version)
 	return (struct jvm_traits){ .frames_lack_mirror = before_9,
 				    .collections_index_bytecodes = before_9,
 				    .osr_borrows_bytecode_slot = before_9,
-				    .handles_signals_last = before_9 };
+				    .handles_signals_last = before_9,
+				    .mirrors_lack_handles = version && version < 10 };
 }
 
 bool traits_read(struct memory *memory, const struct layout *layout, struct jvm_traits *out)

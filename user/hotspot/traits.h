@@ -13,6 +13,8 @@ struct jvm_traits {
 	bool osr_borrows_bytecode_slot;
 	/* The handler of SIGQUIT is installed only after the Signal Dispatcher has started. */
 	bool handles_signals_last;
+	/* Klass::_java_mirror is a reference, and not the address of one. */
+	bool mirrors_lack_handles;
 };
 
 /* @version is JDK_Version::_major, such as 8 or 21; 0 for a JDK so new that it does not tell. */

@@ -3,6 +3,8 @@
 
 #include "hotspot/containers.h"
 #include "hotspot/objects.h"
+#include "hotspot/requests.h"
+#include "profile/intern.h"
 
 #define MAX_CLASS_DEPTH 64
 #define MAX_CHUNK_LINKS 4096
@@ -190,6 +192,16 @@ static bool read_fields(struct thread_reading *reading, struct jvm_reader *reade
 	return true;
 }
 
+static void read_request(struct thread_reading *reading, struct jvm_reader *reader)
+{
+	struct record_request *request = &reading->thread.sample.request;
+
+	if (!reader->jvm->requests)
+		return;
+	requests_read_virtual(reader->jvm, reader->source, reading->thread.object, request);
+	reading->digest = mixed(reading->digest, XXH3_64bits(request, sizeof(*request)));
+}
+
 enum reading_result virtual_thread_read(struct thread_reading *reading, struct jvm_reader *reader,
 					const struct thread_classes *classes,
 					const struct set_entry *entry)
@@ -210,5 +222,8 @@ enum reading_result virtual_thread_read(struct thread_reading *reading, struct j
 	if (virtual_state_is_mounted(thread->state) || thread->state == VIRTUAL_NEW ||
 	    thread->state == VIRTUAL_ENDED)
 		return READ_WHOLE;
-	return read_stack(reading, reader, classes) ? READ_WHOLE : READ_NO_STACK;
+	bool has_stack = read_stack(reading, reader, classes);
+
+	read_request(reading, reader);
+	return has_stack ? READ_WHOLE : READ_NO_STACK;
 }

@@ -128,9 +128,13 @@ static enum route_end without_stack(struct search *search, struct open_set *set,
 	if (read_thread(search, set_search_afresh(&search->sets), &entry) < READ_NO_STACK)
 		return ROUTE_UNREADABLE;
 	memcpy(name, thread->name, sizeof(name));
+	const struct record_request request = thread->sample.request;
+
 	if (read_thread(search, set_search_afresh(&search->sets), &entry) < READ_NO_STACK ||
 	    strcmp(name, thread->name) != 0 || !set_search_kept_still(&search->sets))
 		return ROUTE_UNREADABLE;
+	if (memcmp(&request, &thread->sample.request, sizeof(request)) != 0)
+		thread->sample.request.state = REQUEST_UNKNOWN;
 	thread->sample.flags &= ~RECORD_CHUNKS_WHOLE;
 	thread->sample.chunk_count = thread->lock_stack_count = 0;
 	return ROUTE_FOUND;
@@ -236,6 +240,7 @@ static void report(struct search *search, const struct source *source, uint32_t 
 
 	thread->place = containers_place(&source->set.route, thread->id);
 	thread->collections = search->sets.heap.collections;
+	thread->seen = search->sets.fresh_since;
 	thread->weight = weight;
 	thread->container = &source->container;
 	thread->sample.time = monotonic_ns();

@@ -64,6 +64,7 @@ struct virtual_thread {
 	struct virtual_place place;
 	uint64_t object; /* this and the other addresses hold only until the next collection */
 	uint32_t collections; /* that had begun when it was read */
+	uint64_t seen; /* a monotonic time between the two readings that agreed */
 	double weight; /* the threads that it stands for; 1 unless it is one of a subset */
 	enum virtual_state state;
 	const struct thread_container *container;
@@ -80,8 +81,9 @@ struct virtual_thread {
 
 	/*
 	 * For image_walk(), unless it is mounted or new. It has RECORD_UNMOUNTED, the time, the
-	 * epoch, the chunks, and in @detail the kind and class of @blocker. It has no pid or tid.
-	 * Without RECORD_CHUNKS_WHOLE the thread never kept still, and the walk says so.
+	 * epoch, the chunks, the request, and in @detail the kind and class of @blocker. It has no
+	 * pid or tid. Without RECORD_CHUNKS_WHOLE the thread never kept still, and the walk says
+	 * so.
 	 */
 	struct sample sample;
 };

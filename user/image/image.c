@@ -102,6 +102,7 @@ void image_free(struct image *image)
 	if (!image)
 		return;
 	virtual_threads_free(image->virtual_threads);
+	request_places_clear(&image->requests);
 	walker_free(image->walker);
 	close_codemap(image);
 	class_frames_clear(&image->classes);
@@ -153,7 +154,7 @@ void image_load_files(struct image *image)
 	size_t count;
 	const struct mapping *mappings = process_mappings(image->process, &count);
 
-	image->before_sampling = true;
+	image->before_sampling = image->requests.has_lasted = true;
 	for (size_t i = 0; i < count; i++) {
 		if (mappings[i].inode)
 			native_space_load(image->space, &mappings[i]);
@@ -204,6 +205,18 @@ struct observed_pin image_find_pin(struct image *image, const struct walk *walk)
 struct relock_search *image_search_relocks(struct image *image)
 {
 	return relock_search_new(image->jvm, &image->relock_fields);
+}
+
+const struct request_offsets *image_find_requests(struct image *image, bool is_urgent)
+{
+	if (!image->options.reads_requests)
+		return NULL;
+	return request_places_update(&image->requests, image->process, image->jvm, is_urgent);
+}
+
+void image_read_request(struct image *image, struct sample *sample)
+{
+	request_places_read(&image->requests, image->process, image->jvm, sample);
 }
 
 void image_trim(struct image *image)

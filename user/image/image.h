@@ -12,6 +12,7 @@
 #include "unwind/walk.h"
 
 struct image;
+struct request_offsets;
 
 struct image_options {
 	struct native_files *files; /* borrowed */
@@ -20,6 +21,7 @@ struct image_options {
 	const char *code_map; /* the value of --code-map; NULL: "auto" */
 	bool exact_inlining;
 	bool infers_hot_only; /* see inference_keep_to_hot_code() */
+	bool reads_requests;
 	bool guard_reads; /* there are other processes, which this one must not hold up */
 };
 
@@ -97,6 +99,16 @@ struct relock_search *image_search_relocks(struct image *image);
 struct virtual_threads *image_virtual_threads(struct image *image);
 /* As pin_find(), for what image_walk() has just made. */
 struct observed_pin image_find_pin(struct image *image, const struct walk *walk);
+
+/* Requests. */
+
+/*
+ * Looks for where its threads keep them, unless it has lately: within a second, or if @is_urgent or
+ * the process is changing, within a moment. Returns the offsets if they have changed; else NULL.
+ */
+const struct request_offsets *image_find_requests(struct image *image, bool is_urgent);
+/* Fills in @sample->request as BPF would, for a thread that is off the CPU. */
+void image_read_request(struct image *image, struct sample *sample);
 
 /* Memory. */
 

@@ -4,6 +4,7 @@
 #include "codemap/exports.h"
 #include "image/class_frames.h"
 #include "image/image.h"
+#include "image/request_places.h"
 #include "unwind/pin.h"
 #include "unwind/walker.h"
 
@@ -36,6 +37,7 @@ struct image {
 	struct relock_fields relock_fields;
 	struct pin_finder pins;
 	struct virtual_threads *virtual_threads; /* NULL until the JVM has made one */
+	struct request_places requests;
 };
 
 /* Opens the code map, or opens it anew, with empty caches of generated code. */

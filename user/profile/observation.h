@@ -51,6 +51,7 @@ struct observed_request {
 	struct span_ids ids;
 	const char *endpoint; /* NULL if this sample does not tell it; another of the request may */
 	bool is_provisional; /* the endpoint lacks a route, which a later sample may have */
+	bool is_unknown; /* it may have had one, which could not be read for sure */
 };
 
 /* When a thread was really seen in a state. Times are monotonic. */

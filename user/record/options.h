@@ -30,6 +30,7 @@ struct recorder_options {
 	bool keeps_only_requests; /* in that history */
 	bool infers_hot_only; /* see inference_keep_to_hot_code() */
 	bool exact_inlining; /* turn DebugNonSafepoints on in each JVM */
+	bool no_traces; /* read no request */
 	bool allow_unsafe_kernel; /* run even on a kernel that the events can stop */
 	const char *code_map; /* "auto", "live", "agent" or a file; NULL: "auto" */
 	struct sample_saver saver;

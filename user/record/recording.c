@@ -32,6 +32,7 @@ static int open_capture(struct recording *recording, struct error *err)
 		.events = events,
 		.period_ns = recording->period,
 		.list_clocks = events_use_clock(events),
+		.read_requests = !options->no_traces,
 		.stack_limit = options->stack_limit ?: RECORDER_DEFAULT_STACK_LIMIT,
 		.ring_size = ring_size_for(options->stack_limit),
 		.wake_on_image_events = (options->exact_inlining || events_use_probes(events)) &&
@@ -50,6 +51,7 @@ static struct tracker *new_tracker(const struct recording *recording)
 			   .code_map = options->code_map,
 			   .exact_inlining = options->exact_inlining,
 			   .infers_hot_only = options->infers_hot_only,
+			   .reads_requests = !options->no_traces,
 			   .guard_reads = options->pid_count != 1 },
 		.describe = options->describe,
 		.describe_context = options->describe_context,

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "profile/observation.h"
 #include "record/stats.h"
 
 /* All zeroes is empty. */
@@ -13,6 +14,13 @@ struct tally {
 	uint32_t first_pid;
 	bool several_processes;
 };
+
+static inline void tally_request(struct tally *tally, const struct observed_request *request,
+				 uint64_t samples)
+{
+	tally->stats.in_requests += span_ids_exist(&request->ids) ? samples : 0;
+	tally->stats.unknown_requests += request->is_unknown ? samples : 0;
+}
 
 static inline void tally_samples(struct tally *tally, uint32_t pid, enum walk_end end,
 				 uint64_t samples)

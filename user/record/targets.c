@@ -51,6 +51,7 @@ static int read_target(const struct recorder_options *options, struct tracker *t
 		return 0;
 	int rc = tracker_advance(tracker, tracked, err);
 
+	tracker_find_requests(tracker, tracked, true);
 	if (rc == 0 && options->pid_count == 1 && events_have(&options->events, EVENT_LOCK) &&
 	    image_jvm_state(tracked->image) == JVM_NONE)
 		return error_set(err, -ENOEXEC,

@@ -20,6 +20,7 @@ struct last_wait {
 	VEC(frame_id) frames; /* the kernel's, then the user's; none if no event wants this wait */
 	struct observed_stack stack; /* points into @frames; has the lock's class, or 0 */
 	struct mounted_thread mounted;
+	struct observed_request request;
 	enum walk_end end;
 	bool is_idle; /* the scheduler of virtual threads waits, and none of the application's */
 	unsigned int readings; /* how often it has been walked */

@@ -12,6 +12,7 @@ void tracked_release(struct tracked_process *tracked)
 	image_free(tracked->image);
 	vec_free(&tracked->labels);
 	table_clear(&tracked->threads, thread_state_free);
+	request_names_clear(&tracked->request_names);
 	followed_clear(&tracked->followed);
 	free(tracked);
 }

@@ -4,6 +4,7 @@
 #include "base/allowance.h"
 #include "image/image.h"
 #include "record/followed_threads.h"
+#include "record/request_names.h"
 #include "record/thread_state.h"
 
 struct tracked_process {
@@ -16,6 +17,7 @@ struct tracked_process {
 	unsigned int references;
 	VEC(struct label) labels; /* in the image's frames; empty until it is described */
 	struct table threads; /* by tid */
+	struct request_names request_names;
 
 	/* What the tracker has told BPF of it, or has yet to. */
 	bool wanted; /* it has been sampled, or will be: worth reading its JVM */
@@ -23,6 +25,7 @@ struct tracked_process {
 	uint64_t left_out_until; /* when an exec last brought its process back */
 	bool before_command; /* it is jprof's child, and is not sampled until it execs */
 	bool is_configured; /* BPF has, or should have, more than the default for it */
+	bool is_traced; /* BPF knows where its requests are */
 	bool configuring_failed; /* and is tried again */
 	bool awaits_fork; /* perf has told of its fork, and BPF has not yet */
 	bool in_exec; /* made by an exec that has not ended yet */

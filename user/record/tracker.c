@@ -106,11 +106,13 @@ int tracker_configure(struct tracker *tracker, struct tracked_process *tracked)
 			    : tracked->before_command ? PROCESS_SAMPLED_AFTER_EXEC
 						      : PROCESS_SAMPLED,
 		.is_jvm = image_jvm(tracked->image) != NULL,
+		.is_traced = tracked->is_traced,
 		.jvm = tracked->offsets,
 	};
 	int rc = tracked->exited ? 0 : capture_configure(tracker->capture, tracked->pid, &config);
 
-	tracked->is_configured = config.sampling != PROCESS_SAMPLED || config.is_jvm;
+	tracked->is_configured =
+		config.sampling != PROCESS_SAMPLED || config.is_jvm || config.is_traced;
 	tracked->configuring_failed = rc < 0;
 	if (rc < 0 && !tracker->has_said_map_is_full)
 		log_warning("BPF has no room for process %u (%s): it is sampled wholly once others "
@@ -413,6 +415,25 @@ struct observed_process tracker_other_processes(struct tracker *tracker)
 	return tracker->others;
 }
 
+void tracker_find_requests(struct tracker *tracker, struct tracked_process *tracked, bool is_urgent)
+{
+	const struct request_offsets *offsets =
+		tracked->exited ? NULL : image_find_requests(tracked->image, is_urgent);
+
+	if (!offsets)
+		return;
+	int rc = capture_trace(tracker->capture, tracked->pid, offsets);
+
+	if (rc < 0) {
+		log_warning("BPF has no room for the requests of process %u (%s): its samples lack "
+			    "their trace ids",
+			    tracked->pid, strerror(-rc));
+	} else if (!tracked->is_traced) {
+		tracked->is_traced = true;
+		tracker_configure(tracker, tracked);
+	}
+}
+
 int tracker_advance(struct tracker *tracker, struct tracked_process *tracked, struct error *err)
 {
 	struct image *image = tracked->image;
@@ -444,6 +465,7 @@ bool tracker_prepare(struct tracker *tracker, struct tracked_process *tracked)
 	if ((!tracked->wanted || image_is_starting(tracked->image)) &&
 	    tracker_advance(tracker, tracked, &err) < 0)
 		log_warning("%s", err.message);
+	tracker_find_requests(tracker, tracked, false);
 	return true;
 }
 
@@ -512,6 +534,10 @@ void tracker_upkeep(struct tracker *tracker, uint64_t idle_since)
 		} else if (tracked->configuring_failed) {
 			tracker_configure(tracker, tracked);
 		}
+		/* Its first sample of a rare event must find BPF ready. */
+		if (tracked->wanted && !tracked->left_out &&
+		    (image_jvm(tracked->image) || tracked->is_traced))
+			tracker_find_requests(tracker, tracked, false);
 	}
 	vec_for_each(tracked, &gone) {
 		table_remove(&tracker->processes, (*tracked)->pid);

@@ -51,7 +51,10 @@ bool tracker_describe(struct tracker *tracker, struct tracked_process *tracked);
 bool tracker_is_in_scope(const struct tracker *tracker, struct tracked_process *tracked);
 /* Makes @tracked wanted, moves it on as image_advance() does, and tells BPF what is new. */
 int tracker_advance(struct tracker *tracker, struct tracked_process *tracked, struct error *err);
-/* Both of those, for a process that has been sampled. Logs failures. False if it is left out. */
+/* As image_find_requests(), and tells BPF. */
+void tracker_find_requests(struct tracker *tracker, struct tracked_process *tracked,
+			   bool is_urgent);
+/* All of those, for a process that has been sampled. Logs failures. False if it is left out. */
 bool tracker_prepare(struct tracker *tracker, struct tracked_process *tracked);
 /* The same for all whose images are starting. Tells whether a JVM has only just begun to. */
 bool tracker_advance_all(struct tracker *tracker);

@@ -33,6 +33,7 @@ struct sample {
 	struct record_detail detail;
 	struct record_name name; /* of a platform thread, which may be a carrier */
 	struct record_virtual_thread virtual_thread;
+	struct record_request request;
 
 	const uint64_t *kernel_stack; /* leaf first */
 	size_t kernel_depth;

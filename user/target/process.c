@@ -43,16 +43,23 @@ static bool image_exists(int memory_fd)
 	return memory_fd >= 0 && pread(memory_fd, &byte, 1, 0) != 0;
 }
 
-/* Fails unless the list is whole, and is that of the image behind @memory_fd. */
-static bool read_mappings(pid_t thread, int memory_fd, struct mapping_list *out)
+static FILE *open_maps(pid_t thread)
 {
 	int fd = proc_open(thread, "maps", O_RDONLY);
 	FILE *maps = fd < 0 ? NULL : fdopen(fd, "r");
 
-	if (!maps) {
+	if (!maps)
 		closep(&fd);
+	return maps;
+}
+
+/* Fails unless the list is whole, and is that of the image behind @memory_fd. */
+static bool read_mappings(pid_t thread, int memory_fd, struct mapping_list *out)
+{
+	FILE *maps = open_maps(thread);
+
+	if (!maps)
 		return false;
-	}
 	mapping_list_read(out, maps);
 
 	bool whole = !ferror(maps) && out->all.count && image_exists(memory_fd);
@@ -283,6 +290,13 @@ struct mapped_file process_mapped_file(const struct process *process, const stru
 bool process_would_replace(const struct process *process, const struct mapping *mapping)
 {
 	return mapping_list_would_replace(&process->mappings, mapping);
+}
+
+FILE *process_open_maps(const struct process *process)
+{
+	return process_is_live(process) && !read_guard_is_stuck(process->guard)
+		       ? open_maps(process_live_thread(process->pid))
+		       : NULL;
 }
 
 static bool read_present_mappings(struct process *process, struct mapping_list *out)

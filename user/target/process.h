@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include <stdio.h>
 #include <sys/types.h>
 
 #include "arch/arch.h"
@@ -62,6 +63,9 @@ const struct mapping *process_mappings(const struct process *process, size_t *co
  * share of our time. The known ones stay: samples from before their end may be yet to come.
  */
 void process_find_missed_mappings(struct process *process);
+
+/* The text of /proc/PID/maps, for the caller to close; NULL if it cannot be read now. */
+FILE *process_open_maps(const struct process *process);
 
 /* False for one from process_new(). */
 bool process_is_live(const struct process *process);

@@ -129,6 +129,7 @@ static void count(struct event_source *source, const struct queued_sample *queue
 						?: class_frame_unknown(image_frames(image));
 	allocation_book_add(book, &allocations->budget, &queued->sample, &observation);
 	tally_samples(tally, queued->sample.pid, queued->stack.end, 1);
+	tally_request(tally, &observation.request, 1);
 	tally->stats.approximate += observation.stack.is_approximate;
 	if (book->samples.count >= MAX_BOOKED_SAMPLES)
 		allocation_book_weigh(book, queued->sample.time);

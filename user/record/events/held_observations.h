@@ -21,6 +21,7 @@ struct held_thread {
 struct held_observation {
 	uint64_t time, leaf_pc;
 	struct held_thread thread;
+	struct observed_request request;
 	stack_id stack;
 	frame_id class_frame;
 	uint8_t kernel_depth;
@@ -29,10 +30,13 @@ struct held_observation {
 
 void held_observations_clear(struct held_observations *held);
 
-/* Keeps the time, the thread and the stack of an instant. The frames must keep their ids. */
+/*
+ * Keeps the time, thread, request and stack of an instant. The frames must keep their ids, and the
+ * endpoint its address.
+ */
 struct held_observation held_observations_add(struct held_observations *held,
 					      const struct observation *observation);
-/* Gives those three back. The frames are valid until the next call. */
+/* Gives those back. The frames are valid until the next call. */
 struct observation held_observations_get(struct held_observations *held,
 					 const struct held_observation *observation);
 struct observed_thread held_observations_thread(const struct held_observations *held,

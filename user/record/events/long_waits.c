@@ -59,6 +59,8 @@ static void read_thread(struct long_waits *waits, struct recording *recording,
 		thread_name_read(jvm, sample->jvm.thread, &sample->name);
 		chunks_read(&waits->chunks, jvm, sample);
 	}
+	tracker_find_requests(recording->tracker, tracked, true);
+	image_read_request(tracked->image, sample);
 	/* One that has run since has sampled the whole wait itself. */
 	if (!capture_is_still_waiting(recording->capture, thread))
 		return;

@@ -157,6 +157,7 @@ void relock_sampler_take(struct relock_sampler *sampler, struct relocker relocke
 		}
 		if (is_during(sighting, wait)) {
 			span->relock_length += sighting->owed;
+			span->relock_seen = sighting->to;
 			span->relock = sighting->class_name
 					       ? class_frame_named(frames, sighting->class_name)
 					       : span->relock ?: class_frame_unknown(frames);

@@ -10,6 +10,7 @@ struct observation observation_of(const struct queued_sample *queued,
 	mounted_thread_observe(&thread->mounted, &observation.thread);
 	observation.time = queued->sample.time;
 	observation.stack = queued->stack.observed;
+	observation.request = request_of(&queued->tracked->request_names, &queued->sample.request);
 	return observation;
 }
 
@@ -18,6 +19,7 @@ void observe(struct recording *recording, const struct observation *observation,
 {
 	recording->sink->add(recording->sink, observation);
 	tally_samples(&recording->tally, pid, end, observation->count);
+	tally_request(&recording->tally, &observation->request, observation->count);
 	if (observation->stack.is_approximate)
 		recording->tally.stats.approximate += observation->count;
 	if (observation->stack.leaf_code != LEAF_NOT_COMPILED)

@@ -66,6 +66,7 @@ static struct observation observation_of_look(const struct look *look, double th
 
 	observation.time = look->since;
 	observation.duration = look->length;
+	observation.seen.time = look->since + look->length;
 	observation.weight = (uint64_t)MIN((double)look->length * threads, MAX_OWED);
 	return observation;
 }
@@ -212,6 +213,8 @@ static void on_thread(void *context, const struct virtual_thread *thread)
 
 	observation.thread.virtual_id = is_named ? thread->id : MANY_VIRTUAL_THREADS;
 	observation.thread.name = thread->name;
+	observation.request = request_of(&look->tracked->request_names, &thread->sample.request);
+	observation.seen.time = thread->seen;
 	observation.stack.user = (struct frame_span){ walk->frames.items, walk->frames.count };
 	observation.stack.is_complete = walk->end == WALK_COMPLETE;
 	if (stack_is_of_poller(&observation.stack, look->frames))
@@ -320,6 +323,7 @@ static void look_at(struct unmounted *unmounted, struct tracked_process *tracked
 		return;
 	}
 	image_begin_drain(tracked->image);
+	tracker_find_requests(recording->tracker, tracked, false);
 	look.locks = unmounted->samples_locks ? image_search_relocks(tracked->image) : NULL;
 	struct virtual_missing missing =
 		followed_look(&tracked->followed, threads, THREADS_PER_LOOK, on_thread, &look);

@@ -29,10 +29,26 @@ struct wait_span wait_span_of(const struct record_wait *wait, uint64_t weight,
 	}
 	struct wait_span span = split(wait, wait->since);
 
-	for (int i = 0; i < ACTIVITY_COUNT; i++)
+	for (int i = 0; i < ACTIVITY_COUNT; i++) {
+		span.true_length[i] = span.length[i];
 		span.length[i] = (__uint128_t)span.length[i] * weight / length;
+	}
 	span.start = wait->until - MIN(weight, wait->until);
 	return span;
+}
+
+struct observed_time wait_span_seen(const struct wait_span *span, enum activity activity)
+{
+	uint64_t before = 0, whole = 0;
+
+	for (enum activity each = ACTIVITY_SLEEPING; each < ACTIVITY_COUNT; each++) {
+		before += each < activity ? span->true_length[each] : 0;
+		whole += span->true_length[each];
+	}
+	if (!whole)
+		return (struct observed_time){ 0 };
+	return (struct observed_time){ span->since + before,
+				       activity ? span->true_length[activity] : whole };
 }
 
 void wait_span_extend(struct wait_span *span, const struct wait_span *next)
@@ -42,5 +58,6 @@ void wait_span_extend(struct wait_span *span, const struct wait_span *next)
 	span->asleep_until = MAX(span->asleep_until, next->asleep_until);
 	span->goes_on = next->goes_on;
 	span->relock_length += next->relock_length;
+	span->relock_seen = MAX(span->relock_seen, next->relock_seen);
 	span->relock = span->relock ?: next->relock;
 }

@@ -11,6 +11,7 @@
 /* The names of a process's sleeping threads are checked at one in this time, at most. */
 #define NAME_CHECK_NS (2 * NS_PER_MS)
 #define MAX_LOCK_READINGS 3
+#define MAX_REQUEST_READINGS 16
 /* A shorter wait is likely to end soon, and to sample itself. */
 #define LONG_WAIT_NS (100 * NS_PER_MS)
 
@@ -68,6 +69,7 @@ static void observe_activities(struct waits *waits, const struct waiting_thread 
 	for (enum activity each = ACTIVITY_SLEEPING; each < ACTIVITY_COUNT; each++) {
 		observation.activity = each;
 		observation.duration = span->length[each];
+		observation.seen = wait_span_seen(span, each);
 		observation.time = observe_time(waits, waiter, &observation, &phase);
 	}
 }
@@ -81,23 +83,30 @@ static void observe_lock(struct waits *waits, const struct waiting_thread *waite
 			 struct observation observation, const struct wait_span *span)
 {
 	uint64_t phase = random_next(&waits->random) % waits->source.recording->period;
+	struct observed_time seen = { 0 };
 
 	if (observation.stack.class_frame) {
 		observation.duration = wait_span_length(span);
+		seen = wait_span_seen(span, ACTIVITY_NONE);
 	} else if (span->relock) {
 		/* A thread waits to take its lock back at the end of its sleep. */
 		observation.stack.class_frame = span->relock;
 		observation.duration = span->relock_length;
 		observation.time += span->length[ACTIVITY_SLEEPING];
 		observation.time -= MIN(span->relock_length, observation.time);
+		seen.time = span->relock_seen;
 	} else {
 		return;
 	}
 	stack_cut_to_java(&observation.stack, observation.process.frames);
 	const holder_shares *shares =
 		relock_sampler_holders(&waits->relocks, relocker_of(waiter), span, &observation);
+	const uint64_t whole = MAX(observation.duration, 1);
 
 	vec_for_each(share, shares) {
+		observation.seen.time = seen.time;
+		observation.seen.duration = (__uint128_t)seen.duration * share->length / whole;
+		seen.time += observation.seen.duration;
 		observation.holder = share->name;
 		observation.duration = share->length;
 		observation.time = observe_time(waits, waiter, &observation, &phase);
@@ -119,6 +128,7 @@ static void observe_span(struct waits *waits, const struct waiting_thread *waite
 	mounted_thread_observe(&waiter->thread->last_wait.mounted, &observation.thread);
 	observation.time = span->start;
 	observation.stack = waiter->thread->last_wait.stack;
+	observation.request = waiter->thread->last_wait.request;
 	for (observation.event = 0; observation.event < events->count; observation.event++) {
 		enum event_kind kind = events->items[observation.event].kind;
 
@@ -279,6 +289,7 @@ static bool may_improve(const struct last_wait *wait, const struct queued_sample
 	frame_id lock = wait->stack.class_frame;
 
 	return wait->end == WALK_FILE_NOT_LOADED || wait->end == WALK_CODE_UNLOADED ||
+	       (wait->request.is_unknown && wait->readings < MAX_REQUEST_READINGS) ||
 	       (lock && wait->readings < MAX_LOCK_READINGS &&
 		lock == class_frame_unknown(image_frames(image))) ||
 	       (jvm && !queued->sample.jvm.thread && !jvm->learnt);
@@ -326,6 +337,9 @@ static void count(struct event_source *source, const struct queued_sample *queue
 	keep_stack(wait, &queued->stack.observed);
 	wait->stack.class_frame = lock;
 	note_virtual_thread(queued, thread);
+	if (!is_again || queued->sample.request.state != REQUEST_UNKNOWN)
+		wait->request =
+			request_of(&queued->tracked->request_names, &queued->sample.request);
 	wait->since = since;
 	wait->readings = is_again ? wait->readings + 1 : 1;
 	wait->end = queued->stack.end;

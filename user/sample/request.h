@@ -1,0 +1,12 @@
+/* Requests that are read from outside, as BPF reads those of a running thread. */
+#pragma once
+
+#include "jprof_request.h"
+#include "target/memory.h"
+
+/* Zeroes all that means nothing, so that two readings of one request have the same bytes. */
+void request_tidy(struct record_request *request);
+
+/* What the thread with this @thread_pointer publishes. That holds only if it has not run. */
+void request_read_published(const struct request_offsets *offsets, struct memory *memory,
+			    uint64_t thread_pointer, struct record_request *out);

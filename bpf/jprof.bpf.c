@@ -3,6 +3,7 @@
 #include "capture.bpf.h"
 #include "counted.bpf.h"
 #include "lifetime.bpf.h"
+#include "pauses.bpf.h"
 #include "threads.bpf.h"
 #include "tracepoints.bpf.h"
 #include "waits.bpf.h"

@@ -13,6 +13,21 @@ static __always_inline __u64 user_value(__u64 address, __u32 size)
 	return value;
 }
 
+static __always_inline void read_awaited(struct record_jvm *out,
+					 const struct jvm_safepoint_offsets *offsets)
+{
+	if (!offsets->waiting || !(user_value(offsets->waiting, sizeof(__u32)) & 1))
+		return;
+	__u32 state = user_value(out->thread + offsets->thread_state, sizeof(__u32));
+
+	if (!is_awaited_state(offsets, state))
+		return;
+	out->awaited_state = state;
+	if (offsets->began)
+		out->awaited_since =
+			offsets->began_origin + user_value(offsets->began, sizeof(__u64));
+}
+
 static __always_inline void read_jvm(struct record_jvm *out, const struct jvm_offsets *offsets,
 				     __u64 thread_base)
 {
@@ -26,6 +41,7 @@ static __always_inline void read_jvm(struct record_jvm *out, const struct jvm_of
 	if (!thread || !is_java_thread_mark(user_value(thread + offsets->java_mark, sizeof(__u32))))
 		return;
 	out->thread = thread;
+	read_awaited(out, &offsets->safepoints);
 	bpf_probe_read_user(&out->anchor_sp, 3 * sizeof(__u64), (void *)(thread + offsets->anchor));
 	if (offsets->deoptimizing)
 		out->deoptimizing = user_value(thread + offsets->deoptimizing, sizeof(__u64));

@@ -33,6 +33,7 @@ enum record_type {
 	RECORD_THREAD_CLOCK,
 	RECORD_THREAD_END,
 	RECORD_STACK_PART,
+	RECORD_PAUSE,
 };
 
 /* What took a sample. The first two may each feed several of the run's events. */
@@ -71,7 +72,8 @@ struct record_jvm {
 	__u64 deoptimizing; /* non-zero while its frames are being rebuilt */
 	__u64 continuation_entry;
 	__u32 epoch[RECORD_EPOCH_COUNTERS]; /* they change before code or classes are freed */
-	__u32 unused;
+	__u32 awaited_state; /* its JavaThreadState if a safepoint is waiting for it; else 0 */
+	__u64 awaited_since; /* if so, on the JVM's monotonic clock; 0 if unknown */
 };
 
 /* The String that is a Java thread's name, and what else its Thread object tells. */
@@ -233,6 +235,43 @@ struct record_thread_end {
 	__u64 allocated;
 };
 
+#define RECORD_COLLECTORS 3
+#define RECORD_COLLECTOR_FIELDS 4
+#define RECORD_CAUSE_SIZE 48
+#define MAX_WATCHED_JVMS 1024
+
+/* A collector's performance counters. Times are nanoseconds, and count from the JVM's start. */
+struct record_collector {
+	__u64 invocations; /* moves as a pause begins */
+	__u64 time; /* moves as it ends */
+	__u64 entered, exited; /* the latest times */
+};
+
+static inline __u64 collector_ended_pauses(const struct record_collector *collector)
+{
+	return collector->invocations -
+	       (collector->invocations && collector->entered > collector->exited);
+}
+
+struct record_collectors {
+	__u64 is_collecting;
+	struct record_collector each[RECORD_COLLECTORS];
+};
+
+/* The JVM has written the byte that is set during a collection pause. */
+struct record_pause {
+	struct record_header header; /* without a tid */
+	__u64 hit; /* of its watchpoint, from 1; a gap shows that a record was lost */
+	struct record_collectors collectors;
+	char cause[RECORD_CAUSE_SIZE];
+};
+
+/* The addresses of a struct record_pause's parts in one JVM; 0 means absent. */
+struct pause_places {
+	__u64 collecting, cause;
+	__u64 collectors[RECORD_COLLECTORS][RECORD_COLLECTOR_FIELDS];
+};
+
 /* The kernel's account of a thread, when it is listed or as it ends. */
 struct record_thread_clock {
 	struct record_header header; /* without a tid */
@@ -380,6 +419,23 @@ struct jvm_allocation_offsets {
 	__u32 tlab_start; /* in a JavaThread */
 };
 
+/* A bit for each JavaThreadState in which a thread holds up a safepoint, with its transition. */
+#define THREAD_STATES_IN_VM (3 << 6)
+#define THREAD_STATES_IN_JAVA (3 << 8)
+
+/* How to tell that a safepoint is waiting for a thread. */
+struct jvm_safepoint_offsets {
+	__u64 waiting; /* the address of a number that is odd then; 0 if that cannot be told */
+	__u64 began, began_origin; /* the address of the time at which it began, and what to add */
+	__u32 thread_state; /* in a JavaThread */
+	__u32 awaited_states;
+};
+
+static inline int is_awaited_state(const struct jvm_safepoint_offsets *offsets, __u32 state)
+{
+	return state < 32 && offsets->awaited_states >> state & 1;
+}
+
 /* Where to find a struct record_jvm in one process. BPF knows no JDK version; 0 means absent. */
 struct jvm_offsets {
 	__u64 epoch[RECORD_EPOCH_COUNTERS]; /* addresses */
@@ -395,6 +451,7 @@ struct jvm_offsets {
 	__u32 java_mark; /* the offset of JavaThread::_terminated */
 	struct jvm_virtual_offsets virtual_threads;
 	struct jvm_zgc_offsets zgc;
+	struct jvm_safepoint_offsets safepoints;
 };
 
 /* Whether this is a value of JavaThread::_terminated. A collector's Thread has no such field. */

@@ -8,6 +8,7 @@
 #include "hostile_memory.h"
 #include "hotspot/thread_name.h"
 #include "hotspot/threads.h"
+#include "record/events/pause_book.h"
 #include "specimen.h"
 
 #define MAX_THREADS 16
@@ -18,6 +19,7 @@ enum stage {
 	STAGE_LEARNING, /* flags, counters, threads, fields of classes */
 	STAGE_NAMES,
 	STAGE_CODE_CACHE,
+	STAGE_FIGURES, /* performance counters, and the heap */
 	STAGE_COUNT,
 };
 
@@ -51,6 +53,28 @@ static size_t read_names(const struct jvm *jvm)
 	return named;
 }
 
+static void check_pause(void *context __attribute__((unused)), const struct found_pause *pause)
+{
+	require(pause->count && pause->duration <= pause->within);
+	require(strlen(pause->collector) < COLLECTOR_NAME_SIZE);
+}
+
+static bool read_figures(const struct jvm *jvm)
+{
+	struct gauges *gauges = gauges_new(jvm);
+	const struct collector_facts *facts = gauges_collector(gauges);
+	struct pause_book book = { facts, facts->tick_origin, .found = check_pause };
+	struct gauge_values values;
+	bool is_read = gauges_read(gauges, &values);
+
+	for (enum jvm_figure each = 0; each < JVM_FIGURE_COUNT; each++)
+		require(values.figures[each] >= FIGURE_UNKNOWN);
+	pause_book_take_reading(&book,
+				&(struct collector_reading){ 1, MAX_FIGURE, values.collectors });
+	gauges_free(gauges);
+	return is_read && values.figures[FIGURE_SAFEPOINTS] >= 0;
+}
+
 /* Returns whether it found what it looks for. */
 static bool run_stage(struct jvm jvm, enum stage stage, struct memory *memory)
 {
@@ -68,6 +92,8 @@ static bool run_stage(struct jvm jvm, enum stage stage, struct memory *memory)
 		       read_names(opened);
 	case STAGE_NAMES:
 		return read_names(&jvm);
+	case STAGE_FIGURES:
+		return read_figures(&jvm);
 	default:
 		free(snapshot_perf_map(&jvm, &lines));
 		return lines;

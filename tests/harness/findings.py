@@ -10,6 +10,7 @@ RULES = {
     "compilation": "the JIT compilers",
     "interpreter": "interpreting bytecode",
     "throttling": "CPU quota",
+    "safepoint": "at a safepoint",
     "contention": "waiting for locks",
     "locking": "releasing locks",
     "exceptions": "stack traces of exceptions",

@@ -163,6 +163,8 @@ struct arch {
 	 */
 	uint64_t (*copied_global)(struct memory *memory, const struct reader *start, uint64_t base,
 				  int64_t field);
+	/* The global variable that @code, at @address, begins by loading 32 bits of; else 0. */
+	uint64_t (*loaded_global)(const uint8_t *code, size_t size, uint64_t address);
 	/* The address in a reference of generational ZGC, without its colour. */
 	uint64_t (*zgc_address)(uint64_t reference);
 };

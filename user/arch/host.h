@@ -9,6 +9,9 @@ const struct arch *host_arch(void);
 /* Whether a hypervisor may interrupt this kernel to say that a page has arrived. */
 bool host_has_async_page_faults(void);
 
+/* Whether a watchpoint traps after its write, so that BPF sees the value and needs no step. */
+bool host_watchpoints_follow_writes(void);
+
 #define PROBED_CODE_SIZE 4
 
 /* The kernel emulates a few instructions under a uprobe. For any other it takes a second trap. */

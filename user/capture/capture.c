@@ -286,6 +286,12 @@ struct uprobe_tools capture_uprobe_tools(const struct capture *capture)
 	};
 }
 
+struct pause_watch_tools capture_pause_watch_tools(const struct capture *capture)
+{
+	return (struct pause_watch_tools){ bpf_program__fd(capture->bpf->progs.on_pause),
+					   bpf_map__fd(capture->bpf->maps.watched_jvms) };
+}
+
 uint64_t capture_thinning(const struct capture *capture, enum record_source source)
 {
 	return 1ULL << capture->bpf->bss->thinning[source].highest_level;

@@ -3,6 +3,7 @@
 
 #include "capture/event.h"
 #include "capture/image_events.h"
+#include "capture/pause_watch.h"
 #include "capture/thread_copy.h"
 #include "capture/thread_list.h"
 #include "capture/uprobe.h"
@@ -18,6 +19,7 @@ struct capture_options {
 	bool list_threads; /* even if no event needs that */
 	bool list_clocks; /* and tell of each thread's end */
 	bool read_requests;
+	bool watch_pauses;
 	size_t stack_limit;
 	size_t ring_size; /* RING_BYTES, or from ring_size_for() */
 	bool wake_on_image_events;
@@ -35,7 +37,7 @@ struct capture_handler {
 	void (*exec)(void *context, uint32_t pid); /* has ended; IMAGE_EXEC is its beginning */
 	void (*exit)(void *context, uint32_t pid);
 	void (*image)(void *context, const struct image_event *event); /* of any process at all */
-	/* The end of a wait or a thread, or a thread's last clock, if the options ask for them. */
+	/* The end of a wait or a thread, a thread's last clock, or either end of a pause. */
 	void (*other)(void *context, const struct record_header *record);
 	void (*before_release)(void *context); /* optional */
 	void *context;
@@ -93,6 +95,7 @@ void capture_ask_for_sample(struct capture *capture, uint64_t key);
 void capture_catch_switches(struct capture *capture);
 
 struct uprobe_tools capture_uprobe_tools(const struct capture *capture);
+struct pause_watch_tools capture_pause_watch_tools(const struct capture *capture);
 
 /* The most that the period of @source has been multiplied by. */
 uint64_t capture_thinning(const struct capture *capture, enum record_source source);

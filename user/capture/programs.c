@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "arch/host.h"
 #include "base/clock.h"
 #include "base/page.h"
 #include "capture/event_check.h"
@@ -96,6 +97,12 @@ static int choose_waits(struct jprof_bpf *bpf, const struct capture_options *opt
 								 : MAX_WATCHED_THREADS);
 }
 
+static void choose_pauses(struct jprof_bpf *bpf, bool watch)
+{
+	bpf_program__set_autoload(bpf->progs.on_pause, watch);
+	bpf_map__set_autocreate(bpf->maps.watched_jvms, watch);
+}
+
 static bool is_in_cgroup_namespace(void)
 {
 	struct stat namespace;
@@ -142,6 +149,7 @@ int programs_load(const struct capture_options *options, struct jprof_bpf **out,
 						 ? options->listed_count + SPARE_ENTRIES
 						 : MAX_TRACED_PROCESSES);
 	choose_counted(bpf, events);
+	choose_pauses(bpf, options->watch_pauses && host_watchpoints_follow_writes());
 
 	int rc = choose_waits(bpf, options, events, err);
 	if (rc < 0)

@@ -22,6 +22,22 @@ static uint64_t word_in(const struct segment *segment, uint64_t address)
 	return segment_read(segment, address, &word) ? word : 0;
 }
 
+/* As read_awaited() in BPF. Nearly every thread that sleeps is ruled out by its state alone. */
+static void read_awaited(struct record_jvm *out, struct memory *memory,
+			 const struct jvm_safepoint_offsets *offsets, const struct segment *fields)
+{
+	struct reader field = reader_at(fields->bytes, fields->length, offsets->thread_state);
+	uint32_t state = reader_unsigned(&field, sizeof(state));
+
+	if (!offsets->waiting || !is_awaited_state(offsets, state) ||
+	    !(value_at(memory, offsets->waiting, sizeof(uint32_t)) & 1))
+		return;
+	out->awaited_state = state;
+	if (offsets->began)
+		out->awaited_since =
+			offsets->began_origin + value_at(memory, offsets->began, sizeof(uint64_t));
+}
+
 /* One read of the JavaThread costs less than one for each of its fields. */
 static void read_java_thread(struct record_jvm *out, struct memory *memory,
 			     const struct jvm_offsets *offsets, uint64_t thread)
@@ -29,6 +45,8 @@ static void read_java_thread(struct record_jvm *out, struct memory *memory,
 	const size_t word = sizeof(uint64_t);
 	size_t size = MAX(MAX(offsets->java_mark + sizeof(uint32_t), offsets->anchor + 3 * word),
 			  MAX(offsets->deoptimizing, offsets->continuation_entry) + word);
+
+	size = MAX(size, offsets->safepoints.thread_state + sizeof(uint32_t));
 	uint8_t bytes[MAX_JAVA_THREAD_SIZE];
 	const struct segment fields = {
 		.bytes = bytes,
@@ -39,6 +57,7 @@ static void read_java_thread(struct record_jvm *out, struct memory *memory,
 	if (!is_java_thread_mark(reader_unsigned(&mark, sizeof(uint32_t))))
 		return;
 	out->thread = thread;
+	read_awaited(out, memory, &offsets->safepoints, &fields);
 	out->anchor_sp = word_in(&fields, offsets->anchor);
 	out->anchor_pc = word_in(&fields, offsets->anchor + word);
 	out->anchor_fp = word_in(&fields, offsets->anchor + 2 * word);

@@ -6,6 +6,7 @@
 #include "cli/command.h"
 #include "cli/request_notes.h"
 #include "format/destination.h"
+#include "format/figures_text.h"
 #include "format/findings_text.h"
 #include "format/output.h"
 #include "format/request_table.h"
@@ -128,6 +129,7 @@ static void show_hottest(const struct record_arguments *arguments,
 	if (!out)
 		return;
 	summary_print(out, request, SUMMARY_ROWS);
+	figures_print(out, request);
 	findings_print(out, request);
 	fflush(out);
 	request_notes_advertise(request->profile);

@@ -10,6 +10,7 @@
 #include "cli/usage.h"
 #include "cli/view_options.h"
 #include "format/destination.h"
+#include "format/figures_text.h"
 #include "format/findings_text.h"
 #include "format/input.h"
 #include "format/label_table.h"
@@ -369,8 +370,10 @@ static int present(struct report *report, const struct profile *profile, const s
 		print_table(report, &request);
 	if (command_flush_output() != STATUS_OK)
 		return STATUS_FAILURE;
-	if ((report->table_option || talks) && !report->lists_labels && !report->lists_requests)
+	if ((report->table_option || talks) && !report->lists_labels && !report->lists_requests) {
+		figures_print(terminal ? stdout : stderr, &request);
 		findings_print(terminal ? stdout : stderr, &request);
+	}
 	if (report->table_option || talks) {
 		completeness_log_file(profile, "", talks);
 		if (base)

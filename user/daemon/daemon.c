@@ -162,6 +162,8 @@ static int start(struct daemon *daemon, const struct recorder_options *target, s
 
 	thrifty.infers_hot_only = thrifty.keeps_only_requests = true;
 	thrifty.max_moments = WINDOW_MAX_MOMENTS;
+	thrifty.infers_hot_only = true;
+	thrifty.keeps_few_figures = true;
 	daemon->metrics.events = &target->events;
 	daemon->budget = budget_new(&options->budget, target);
 	daemon->metrics.budget = daemon->budget.stats;

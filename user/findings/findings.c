@@ -46,6 +46,7 @@ static void examine(struct subject *subject, bool is_busiest, findings *list)
 	if (is_busiest)
 		find_throttled_periods(subject, list);
 	find_throttling(subject, list);
+	find_slow_safepoints(subject, list);
 	find_cpu_sinks(subject, find_contention(subject, list) ? MARK_CONTENDING : 0, list);
 }
 

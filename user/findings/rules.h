@@ -6,6 +6,7 @@
 void find_throttling(const struct subject *subject, findings *list);
 /* The same from the cgroup's own count, for a profile that has no waits. */
 void find_throttled_periods(const struct subject *subject, findings *list);
+void find_slow_safepoints(const struct subject *subject, findings *list);
 /* Returns whether it found any. */
 bool find_contention(const struct subject *subject, findings *list);
 /* Leaves out the rules of the marks in @found. */

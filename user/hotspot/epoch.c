@@ -3,35 +3,7 @@
 #include "hotspot/epoch.h"
 
 #include "base/clock.h"
-#include "target/memory_cache.h"
-
-#define MAX_PERF_COUNTERS 4096
-
-/* The address of one of the JVM's performance counters; 0 with -XX:-UsePerfData. */
-static uint64_t find_perf_counter(struct jvm_reader *reader, const char *wanted)
-{
-	const struct layout *layout = &reader->jvm->layout;
-	uint64_t entry = jvm_optional_word(reader, 0, layout->perf_start), found = 0;
-	uint64_t length =
-		entry ? jvm_optional_field(reader, entry, layout->perf_first_entry, 4) : 0;
-	char name[64];
-
-	struct memory *pages = memory_cache_new(&reader->memory, 4 * KIB, 4);
-	struct jvm_reader *cached = JVM_READER_THROUGH(reader->jvm, pages);
-
-	for (int i = 0; i < MAX_PERF_COUNTERS && length && !found; i++) {
-		entry += length;
-		length = jvm_optional_field(cached, entry, layout->perf_entry_length, 4);
-		uint64_t text =
-			entry + jvm_optional_field(cached, entry, layout->perf_entry_name, 4);
-		if (memory_read_string(&cached->memory, text, name, sizeof(name)) &&
-		    !strcmp(name, wanted))
-			found = entry +
-				jvm_optional_field(cached, entry, layout->perf_entry_data, 4);
-	}
-	memory_free(pages);
-	return found;
-}
+#include "hotspot/perf_data.h"
 
 static bool has_sweeper(const struct jvm *jvm)
 {
@@ -46,7 +18,7 @@ void epoch_find_counters(struct jvm *jvm, struct jvm_reader *reader)
 	counter[EPOCH_SWEEPS] =
 		counter[EPOCH_SWEEPS] ?: jvm_symbol(jvm, "_ZN14NMethodSweeper11_traversalsE");
 	counter[EPOCH_CYCLES] = has_sweeper(jvm) ? 0 : jvm_symbol(jvm, "_ZN9CodeCache9_gc_epochE");
-	counter[EPOCH_UNLOADED_CLASSES] = find_perf_counter(reader, "java.cls.unloadedClasses");
+	counter[EPOCH_UNLOADED_CLASSES] = perf_data_find(reader, "java.cls.unloadedClasses");
 	counter[EPOCH_REDEFINITIONS] = jvm_symbol(jvm, "_ZN11JvmtiExport19_redefinition_countE");
 	jvm->redefined_flag =
 		counter[EPOCH_REDEFINITIONS]
@@ -57,7 +29,7 @@ void epoch_find_counters(struct jvm *jvm, struct jvm_reader *reader)
 		heap + jvm->layout.total_collections + (fine ? FULL_COLLECTIONS_AFTER_TOTAL : 0);
 	/* G1 unloads in its remark pause, which it counts apart from its collections. */
 	if (!fine && !has_sweeper(jvm))
-		counter[EPOCH_SWEEPS] = find_perf_counter(reader, "sun.gc.collector.2.invocations");
+		counter[EPOCH_SWEEPS] = perf_data_find(reader, "sun.gc.collector.2.invocations");
 }
 
 /* Without the sweeper's counter, only code that was read before a sample can be proved. */

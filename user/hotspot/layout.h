@@ -130,6 +130,7 @@
 	X(thread_list_length, false, "ThreadsList::_length")                                 \
 	X(thread_list_threads, false, "ThreadsList::_threads")                               \
 	X(thread_anchor, true, "JavaThread::_anchor")                                        \
+	X(thread_state, false, "JavaThread::_thread_state")                                  \
 	X(thread_deoptimizing, false, "JavaThread::_vframe_array_head")                      \
 	X(thread_terminated, false, "JavaThread::_terminated")                               \
 	X(thread_continuation, false, "JavaThread::_cont_entry")                             \

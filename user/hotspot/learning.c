@@ -8,6 +8,7 @@
 #include "hotspot/locks.h"
 #include "hotspot/method.h"
 #include "hotspot/objects.h"
+#include "hotspot/safepoints.h"
 #include "hotspot/sweeper.h"
 #include "hotspot/thread_name.h"
 #include "hotspot/threads.h"
@@ -64,6 +65,7 @@ static void read_facts(struct jvm *jvm, struct jvm_reader *reader)
 	thread_name_fill_offsets(jvm, reader);
 	continuation_read_layout(jvm, reader);
 	zgc_fill_offsets(jvm, reader);
+	safepoints_fill_offsets(jvm, reader);
 	jvm->learnt = true;
 }
 
@@ -130,8 +132,10 @@ static void attempt(struct jvm *jvm)
 		jvm->passed = 0;
 	}
 	run_checks(jvm, started);
-	if (jvm->learnt && !jvm->failed)
+	if (jvm->learnt && !jvm->failed) {
 		sweeper_find_counter(jvm, JVM_READER(jvm));
+		safepoints_find_counter(jvm);
+	}
 	fall_back(jvm);
 }
 

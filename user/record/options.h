@@ -29,6 +29,7 @@ struct recorder_options {
 	size_t max_moments; /* in the history of a window; 0: the default */
 	bool keeps_only_requests; /* in that history */
 	bool infers_hot_only; /* see inference_keep_to_hot_code() */
+	bool keeps_few_figures; /* rare readings of each JVM, and sums of its short pauses */
 	bool exact_inlining; /* turn DebugNonSafepoints on in each JVM */
 	bool no_traces; /* read no request */
 	bool allow_unsafe_kernel; /* run even on a kernel that the events can stop */

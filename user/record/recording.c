@@ -33,6 +33,7 @@ static int open_capture(struct recording *recording, struct error *err)
 		.period_ns = recording->period,
 		.list_clocks = events_use_clock(events),
 		.read_requests = !options->no_traces,
+		.watch_pauses = true,
 		.stack_limit = options->stack_limit ?: RECORDER_DEFAULT_STACK_LIMIT,
 		.ring_size = ring_size_for(options->stack_limit),
 		.wake_on_image_events = (options->exact_inlining || events_use_probes(events)) &&

@@ -5,6 +5,7 @@
 #include "hotspot/scheduler.h"
 #include "hotspot/thread_name.h"
 #include "profile/observation.h"
+#include "record/events/awaited_wait.h"
 #include "sample/sample.h"
 #include "unwind/walk.h"
 
@@ -21,6 +22,7 @@ struct last_wait {
 	struct observed_stack stack; /* points into @frames; has the lock's class, or 0 */
 	struct mounted_thread mounted;
 	struct observed_request request;
+	struct awaited_wait awaited;
 	enum walk_end end;
 	bool is_idle; /* the scheduler of virtual threads waits, and none of the application's */
 	unsigned int readings; /* how often it has been walked */

@@ -1,49 +1,12 @@
 """pprof and Pyroscope's push request, read and written by field number, apart from jprof's code."""
 
 import gzip
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass, field
 
 from harness import wait_until
 from harness.daemon import windows
-
-
-def _varint(data, at):
-    value = shift = 0
-    while data[at] & 0x80:
-        value |= (data[at] & 0x7F) << shift
-        at, shift = at + 1, shift + 7
-    return value | data[at] << shift, at + 1
-
-
-def fields(data):
-    """The values of each field: numbers, or bytes."""
-    found, at = defaultdict(list), 0
-    while at < len(data):
-        tag, at = _varint(data, at)
-        if tag & 7 == 0:
-            value, at = _varint(data, at)
-        else:
-            size, at = _varint(data, at) if tag & 7 == 2 else ({1: 8, 5: 4}[tag & 7], at)
-            value, at = data[at : at + size], at + size
-        found[tag >> 3].append(value)
-    return found
-
-
-def first(message, number, default=0):
-    return message[number][0] if message[number] else default
-
-
-def numbers(values):
-    """A repeated number, packed or not."""
-    for value in values:
-        if isinstance(value, int):
-            yield value
-            continue
-        at = 0
-        while at < len(value):
-            number, at = _varint(value, at)
-            yield number
+from harness.protobuf import fields, first, numbers
 
 
 def _number(value):

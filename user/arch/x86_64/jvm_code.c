@@ -63,6 +63,25 @@ uint64_t x86_copied_global(struct memory *memory, const struct reader *start, ui
 	return !(loads && loads_again) || memory_read_word(memory, address, &address) ? address : 0;
 }
 
+/* `mov r11d, [rip + d]`; or where that cannot reach, the address goes through r10 or r11. */
+uint64_t x86_loaded_global(const uint8_t *bytes, size_t size, uint64_t address)
+{
+	struct reader code = reader_at(bytes, size, 0);
+
+	if (code_take(&code, "\x44\x8b\x1d", 3)) {
+		int64_t distance = reader_signed(&code, sizeof(int32_t));
+
+		return code.failed ? 0 : address + code.offset + distance;
+	}
+	bool is_in_r10 = code_take(&code, "\x49\xba", 2);
+
+	if (!is_in_r10 && !code_take(&code, "\x49\xbb", 2))
+		return 0;
+	uint64_t global = reader_unsigned(&code, sizeof(global));
+
+	return code_take(&code, is_in_r10 ? "\x45\x8b\x1a" : "\x45\x8b\x1b", 3) ? global : 0;
+}
+
 /* A reference of generational ZGC holds its address above the one "remapped" bit that is set. */
 uint64_t x86_zgc_address(uint64_t reference)
 {

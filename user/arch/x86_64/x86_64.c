@@ -111,5 +111,6 @@ const struct arch arch_x86_64 = {
 
 	.find_return_barrier = x86_find_return_barrier,
 	.copied_global = x86_copied_global,
+	.loaded_global = x86_loaded_global,
 	.zgc_address = x86_zgc_address,
 };

@@ -49,4 +49,5 @@ bool x86_exits_by_vtable(struct memory *memory, const struct jvm_rules *rules);
 const uint8_t *x86_find_return_barrier(const uint8_t *code, size_t size, uint32_t *entry_offset);
 uint64_t x86_copied_global(struct memory *memory, const struct reader *start, uint64_t base,
 			   int64_t field);
+uint64_t x86_loaded_global(const uint8_t *bytes, size_t size, uint64_t address);
 uint64_t x86_zgc_address(uint64_t reference);

@@ -11,6 +11,7 @@ struct observation observation_of(const struct queued_sample *queued,
 	observation.time = queued->sample.time;
 	observation.stack = queued->stack.observed;
 	observation.request = request_of(&queued->tracked->request_names, &queued->sample.request);
+	observation.delays_safepoint = queued->sample.jvm.awaited_state != 0;
 	return observation;
 }
 

@@ -2,8 +2,8 @@
 
 /* Allocations ask the uprobes how far they have got, and so come after them. */
 static const struct event_source_type *const types[] = {
-	&clock_source,	&waits_source,	     &unmounted_source,
-	&probes_source, &allocations_source, &hits_source,
+	&clock_source,	     &waits_source, &unmounted_source, &probes_source,
+	&allocations_source, &hits_source,  &figures_source,
 };
 
 struct profile_event event_describe(const struct event *event, uint64_t clock_period)

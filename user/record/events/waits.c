@@ -70,7 +70,12 @@ static void observe_activities(struct waits *waits, const struct waiting_thread 
 		observation.activity = each;
 		observation.duration = span->length[each];
 		observation.seen = wait_span_seen(span, each);
+		struct observation awaited =
+			awaited_split(waiter->thread->last_wait.awaited, span, &observation);
+
 		observation.time = observe_time(waits, waiter, &observation, &phase);
+		if (awaited.duration)
+			observation.time = observe_time(waits, waiter, &awaited, &phase);
 	}
 }
 
@@ -341,6 +346,7 @@ static void count(struct event_source *source, const struct queued_sample *queue
 		wait->request =
 			request_of(&queued->tracked->request_names, &queued->sample.request);
 	wait->since = since;
+	wait->awaited = awaited_wait_of(&queued->sample, image_jvm(queued->tracked->image));
 	wait->readings = is_again ? wait->readings + 1 : 1;
 	wait->end = queued->stack.end;
 	wait->is_provisional = may_improve(wait, queued);

@@ -14,9 +14,12 @@
 #include "format/otlp/otlp.h"
 #include "format/page/page.h"
 #include "format/pprof/pprof.h"
+#include "format/request_table.h"
 #include "format/summary.h"
 #include "format/svg/svg.h"
 #include "fuzz.h"
+#include "profile/id_labels.h"
+#include "profile/requests.h"
 
 #define CASES_PER_SEED 2
 #define FRAMES_PER_STACK 8
@@ -88,11 +91,32 @@ static void check_merge(const struct profile *profile)
 		require(profile_total(sum, 0) == 2 * profile_total(profile, 0));
 }
 
+static void check_requests(const struct profile *profile, uint64_t choice)
+{
+	if (!history_has_spans(profile_history(profile)))
+		return;
+
+	cleanup(profile_freep) struct profile *slow =
+		profile_of_slow_requests(profile, choice >> 32, choice >> 8 & 1);
+	cleanup(profile_freep) struct profile *labelled = profile_with_id_labels(profile);
+	cleanup(requests_free) struct requests requests = requests_of(profile);
+	const struct request_split split = request_split(&requests, requests.list.items);
+	uint64_t sum = 0;
+
+	require(profile_total(labelled, 0) == profile_total(profile, 0));
+	for (enum request_part part = 0; part < REQUEST_PART_COUNT; part++)
+		sum += split.parts[part];
+	require(sum == request_length(requests.list.items));
+	if (profile_history(slow)->moments.count)
+		history_thin(profile_history(slow));
+}
+
 static int write_summary(FILE *out, const struct output_request *request,
 			 struct error *err __attribute__((unused)))
 {
 	summary_print(out, request, SUMMARY_ROWS);
 	findings_print(out, request);
+	request_table_print(out, request, REQUEST_ROWS);
 	return 0;
 }
 
@@ -117,6 +141,7 @@ static void use(const struct profile *profile, uint64_t choice)
 	case 1:
 		return check_round_trip(pprof_path, pprof_write, &request);
 	case 2:
+		check_requests(profile, choice);
 		return check_merge(profile);
 	case 3:
 		/* The uploader encodes no part without a sample. */
@@ -169,6 +194,22 @@ static labels_id thread_labels(struct profile *profile)
 	return profile_intern_labels(profile, labels, ARRAY_SIZE(labels));
 }
 
+static void add_example(struct profile *profile, stack_id stack, event_id event, size_t second)
+{
+	const struct moment moment = { .offset_ns = (int64_t)(second * NS_PER_SECOND),
+				       .duration_ns = second * NS_PER_MS,
+				       .count = 3,
+				       .weight = 3 * NS_PER_MS,
+				       .stack = stack,
+				       .labels = thread_labels(profile),
+				       .event = event };
+
+	profile_add(profile, stack, moment.labels, event, moment.offset_ns, moment.count,
+		    moment.weight);
+	history_add(profile_need_history(profile), moment,
+		    &(struct span_ids){ { second != 1 }, { 1 + event }, false });
+}
+
 struct profile *profiles_example(size_t first_case)
 {
 	static const struct profile_event events[CASES_PER_SEED] = {
@@ -192,10 +233,13 @@ struct profile *profiles_example(size_t first_case)
 								   replay->frames,
 								   replay->stack.items[at]));
 			if (at < 3)
-				profile_add(profile, stack, thread_labels(profile), event,
-					    at * NS_PER_SECOND, 3, 3 * NS_PER_MS);
+				add_example(profile, stack, event, at);
 		}
 	}
+	history_add_pause(profile_history(profile),
+			  &(struct pause){ NS_PER_SECOND, NS_PER_MS, 42, 1, NS_PER_MS, 1, 2 });
+	history_add_reading(profile_history(profile),
+			    &(struct jvm_reading){ 0, 42, { MIB, 2 * MIB } });
 	return profile;
 }
 

@@ -94,6 +94,9 @@ static void check_requests(const struct record_arguments *arguments)
 {
 	if (!arguments->lists_requests)
 		return;
+	if (arguments->target.recorder.no_traces)
+		usage_error("--requests needs the trace context that --no-traces leaves unread: "
+			    "keep one");
 	vec_for_each(path, &arguments->view.outputs) {
 		if (strcmp(*path, "-") == 0)
 			usage_error("--requests and -o - both need standard output: choose one");

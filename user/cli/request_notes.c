@@ -47,6 +47,16 @@ static void log_if_partial(const struct history *history)
 			 "missing");
 }
 
+/* Whether a request had so many samples that it lost some of them. */
+static bool has_thinned_request(const struct history *history)
+{
+	vec_for_each(moment, &history->moments) {
+		if (moment->span && moment->scale > 1)
+			return true;
+	}
+	return false;
+}
+
 void request_notes_print_table(FILE *out, const struct output_request *request, size_t rows)
 {
 	const struct history *history = profile_history(request->profile);
@@ -75,14 +85,13 @@ void request_notes_log_choice(const struct profile *profile, const char *what, u
 	const struct history *history = profile_history(profile);
 	cleanup(requests_free) struct requests requests = requests_of(profile);
 	double slow = 0, all = 0;
-	bool is_estimate = history->whole_from_ns > (with_rest ? 0 : length_ns);
+	bool is_estimate = history->whole_from_ns > (with_rest ? 0 : length_ns + 1) ||
+			   has_thinned_request(history);
 
 	vec_for_each(request, &requests.list) {
 		slow += request_length(request) > length_ns ? request->scale : 0;
 		all += request->scale;
 	}
-	vec_for_each(moment, &history->moments)
-		is_estimate |= moment->span && moment->scale > 1;
 	log_info("%s%.0f of the %s%.0f requests that the %s has samples of lasted longer than %s; "
 		 "the "
 		 "slowest took %s",

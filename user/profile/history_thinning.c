@@ -1,7 +1,7 @@
 /*
- * Makes room in a full history. A request is kept or dropped whole, with a chance in proportion to
- * its length, so the slowest stay. Other moments go one by one. What stays is scaled up by its
- * chance, which keeps every sum right on average.
+ * Makes room in a full history. A request is kept or dropped whole: the slowest stay, and the rest
+ * have a chance in proportion to their length. Other moments go one by one. What stays is
+ * scaled up by its chance, which keeps every sum right on average.
  */
 #include "base/clock.h"
 #include "base/random.h"
@@ -124,10 +124,14 @@ static double moment_size(const struct moment *moment)
 	return (double)MAX(moment->count, 1) * moment->scale;
 }
 
+static uint64_t length_of(const struct thinned_request *request)
+{
+	return (uint64_t)request->last_ns - (uint64_t)request->first_ns;
+}
+
 static double request_size(const struct thinned_request *request)
 {
-	return ((double)request->last_ns - (double)request->first_ns + LEAST_LENGTH_NS) *
-	       request->scale;
+	return ((double)length_of(request) + LEAST_LENGTH_NS) * request->scale;
 }
 
 /* The time after which a request is spared. Those have *@spared moments, and at most @room. */
@@ -149,30 +153,49 @@ static int64_t find_grace(const struct thinner *thinner, size_t room, size_t *sp
 	return newest;
 }
 
+static int compare_longest_first(const void *first, const void *second)
+{
+	uint64_t a = length_of(*(void *const *)first), b = length_of(*(void *const *)second);
+
+	return (a < b) - (a > b);
+}
+
+/* A quarter of @room is for the latest requests, and another for the slowest. */
 static void choose_requests(struct thinner *thinner, size_t room)
 {
 	struct history *history = thinner->history;
-	size_t spared = 0;
-	int64_t recent = find_grace(thinner, room / 2, &spared);
+	size_t latest = 0, slowest = 0;
+	int64_t recent = find_grace(thinner, room / 4, &latest);
+	VEC(void *) ended = { 0 };
 	lot_list lots = { 0 };
 
 	vec_for_each(request, &thinner->requests) {
 		if (request->last_ns <= recent && !is_oversize(thinner, request))
+			vec_push(&ended, request);
+	}
+	vec_sort(&ended, compare_longest_first);
+	vec_for_each(item, &ended) {
+		const struct thinned_request *request = *item;
+
+		if (!lots.count && slowest + request->moments <= room / 4)
+			slowest += request->moments;
+		else
 			vec_push(&lots, { request_size(request), request->moments });
 	}
-	double threshold = find_threshold(&lots, (double)(room - spared));
+	double threshold = find_threshold(&lots, (double)(room - latest - slowest));
 
-	vec_free(&lots);
-	vec_for_each(request, &thinner->requests) {
-		if (request->last_ns > recent || is_oversize(thinner, request))
-			continue;
+	for (size_t i = ended.count - lots.count; i < ended.count; i++) {
+		struct thinned_request *request = ended.items[i];
+
 		request->chance = chance_of(request_size(request), threshold);
 		if (request->chance < 1)
 			history->whole_from_ns =
-				MAX(history->whole_from_ns, (uint64_t)MIN(threshold, 0x1p62));
+				MAX(history->whole_from_ns, length_of(request) + 1);
 		if (!happens(history, request->chance))
 			request->chance = 0;
 	}
+	vec_free(&ended);
+	vec_free(&lots);
 }
 
 static bool keep(struct thinner *thinner, struct moment *moment, double threshold)

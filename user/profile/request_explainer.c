@@ -11,6 +11,8 @@
 /* A wait inside the JVM is for the collector during a pause, and else one of the other waits. */
 #define PART_IN_JVM REQUEST_PART_COUNT
 #define PART_NONE (REQUEST_PART_COUNT + 1)
+/* With fewer samples on a CPU, a request that waited for one was not using it much. */
+#define LEAST_RUNNING 3
 
 struct edge {
 	int64_t time;
@@ -28,6 +30,7 @@ struct request_explainer {
 	const struct profile *profile;
 	int running_event, waiting_event, lock_event; /* -1: none */
 	struct sleep_reasons reasons;
+	struct table lock_times; /* at which this request has a sample of `lock` */
 	VEC(struct edge) edges;
 	VEC(struct point) points;
 };
@@ -71,6 +74,7 @@ void request_explainer_free(struct request_explainer *explainer)
 	if (!explainer)
 		return;
 	sleep_reasons_clear(&explainer->reasons);
+	table_clear(&explainer->lock_times, NULL);
 	vec_free(&explainer->edges);
 	vec_free(&explainer->points);
 	free(explainer);
@@ -100,6 +104,9 @@ static uint8_t part_of(struct request_explainer *explainer, const struct moment 
 		return PART_NONE;
 	if (strcmp(state, "sleeping") != 0)
 		return REQUEST_CPU_WAIT;
+	/* The stack of an unmounted thread, or of a JVM without symbols, shows no monitor. */
+	if (!has_exact_place(moment) && table_find(&explainer->lock_times, moment->offset_ns))
+		return REQUEST_LOCKS;
 	return by_reason[sleep_reason_of(&explainer->reasons, moment->stack)];
 }
 
@@ -285,24 +292,41 @@ static frame_id explaining_frame(const struct requests *requests, const struct r
 {
 	struct candidates candidates = { 0 };
 	const struct candidate *best = NULL;
+	uint32_t moments = 0;
+	/* A thread loses its CPU wherever it happens to be, so only its running can explain that.
+	 */
+	enum request_part telling = greatest == REQUEST_CPU_WAIT ? REQUEST_RUNNING : greatest;
 
 	for (uint32_t i = 0; i < request->moment_count; i++) {
 		const struct moment *moment = request_moment(requests, request, i);
 		uint8_t part = part_of(requests->explainer, moment);
 
-		if (part == greatest || (part == PART_IN_JVM && greatest == REQUEST_OTHER_WAITS))
-			add_candidates(&candidates, requests->profile, moment, i + 1);
+		if (part == telling || (part == PART_IN_JVM && telling == REQUEST_OTHER_WAITS))
+			add_candidates(&candidates, requests->profile, moment, ++moments);
 	}
 	vec_for_each(candidate, &candidates.list) {
 		if (candidate->role < ROLE_WAITING && candidate->frame &&
 		    2 * candidate->time >= candidates.time && explains_better(candidate, best))
 			best = candidate;
 	}
-	frame_id frame = best ? best->frame : 0;
+	frame_id frame =
+		best && (telling == greatest || moments >= LEAST_RUNNING) ? best->frame : 0;
 
 	vec_free(&candidates.list);
 	table_clear(&candidates.by_method, NULL);
 	return frame;
+}
+
+static void note_lock_times(struct request_explainer *explainer, const struct requests *requests,
+			    const struct request *request)
+{
+	table_clear(&explainer->lock_times, NULL);
+	for (uint32_t i = 0; i < request->moment_count; i++) {
+		const struct moment *moment = request_moment(requests, request, i);
+
+		if (moment->event == explainer->lock_event)
+			table_insert(&explainer->lock_times, moment->offset_ns);
+	}
 }
 
 struct request_split request_split(struct requests *requests, const struct request *request)
@@ -313,6 +337,7 @@ struct request_split request_split(struct requests *requests, const struct reque
 	uint64_t most = 0;
 
 	explainer->edges.count = explainer->points.count = 0;
+	note_lock_times(explainer, requests, request);
 	for (uint32_t i = 0; i < request->moment_count; i++)
 		add_moment(explainer, request, request_moment(requests, request, i));
 	add_pauses(explainer, request);

@@ -51,11 +51,16 @@ static bool key_matches(const struct selection *selection, const struct profile 
 	return value_matches(selection, key, profile_label(profile, labels, key) ?: "");
 }
 
+static bool is_of_id(const char *match)
+{
+	return text_starts_with(match, LABEL_TRACE_ID "=") ||
+	       text_starts_with(match, LABEL_SPAN_ID "=");
+}
+
 bool selection_names_ids(const struct selection *selection)
 {
 	for (size_t i = 0; i < selection->match_count; i++) {
-		if (text_starts_with(selection->matches[i], LABEL_TRACE_ID "=") ||
-		    text_starts_with(selection->matches[i], LABEL_SPAN_ID "="))
+		if (is_of_id(selection->matches[i]))
 			return true;
 	}
 	return false;
@@ -262,30 +267,37 @@ static struct profile *choose(const struct selection *selection, const struct pr
 	return copier.into;
 }
 
-/* A profile in which at least the samples that @selection wants have their ids as labels. */
-static struct profile *label_ids(const struct selection *selection, const struct profile *profile)
+static struct profile *choose_spans(const struct selection *selection,
+				    const struct profile *profile)
 {
 	const struct history *history = profile_history(profile);
-
-	if (selection_matches_ids(selection, NULL))
-		return profile_with_id_labels(profile);
-
 	cleanup(freep) bool *wanted = xcalloc(history->spans.count + 1, sizeof(bool));
+	cleanup(freep) const char **matches = xcalloc(selection->match_count, sizeof(*matches));
+	struct selection others = { selection->since_unix_ms, selection->until_unix_ms, matches,
+				    0 };
 
 	for (span_ref span = 1; span <= history->spans.count; span++)
 		wanted[span] = selection_matches_ids(selection, &history_span(history, span)->ids);
+	for (size_t i = 0; i < selection->match_count; i++) {
+		if (!is_of_id(selection->matches[i]))
+			matches[others.match_count++] = selection->matches[i];
+	}
 
 	cleanup(profile_freep) struct profile *spans =
 		profile_of_spans(profile, wanted, SPANS_THEMSELVES);
 
-	return profile_with_id_labels(spans) ?: take(spans);
+	return choose(&others, spans);
 }
 
 struct profile *selection_apply(const struct selection *selection, const struct profile *profile)
 {
-	cleanup(profile_freep) struct profile *labelled = NULL;
+	if (!selection_names_ids(selection) || !history_has_spans(profile_history(profile)))
+		return choose(selection, profile);
+	if (!selection_matches_ids(selection, NULL))
+		return choose_spans(selection, profile);
 
-	if (selection_names_ids(selection) && history_has_spans(profile_history(profile)))
-		labelled = label_ids(selection, profile);
-	return choose(selection, labelled ?: profile);
+	/* Only the entries have all the samples that are of no request. */
+	cleanup(profile_freep) struct profile *labelled = profile_with_id_labels(profile);
+
+	return choose(selection, labelled);
 }

@@ -1,0 +1,19 @@
+<!-- Spring Boot and OpenTelemetry's Java agent, as they come, for the demonstration of requests. -->
+<project>
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>jprof</groupId>
+  <artifactId>spring</artifactId>
+  <version>1</version>
+  <dependencies>
+    <dependency>
+      <groupId>org.springframework.boot</groupId>
+      <artifactId>spring-boot-starter-web</artifactId>
+      <version>3.5.16</version>
+    </dependency>
+    <dependency>
+      <groupId>io.opentelemetry.javaagent</groupId>
+      <artifactId>opentelemetry-javaagent</artifactId>
+      <version>2.34.0</version>
+    </dependency>
+  </dependencies>
+</project>

@@ -39,7 +39,7 @@ def milliseconds(number, unit):
 def parse_table(text):
     """The rows by trace id, slowest first."""
     heading, *lines = text.splitlines()
-    assert heading.split() == "length trace_id endpoint where the time went".split()
+    assert heading.split() == ["length", "trace_id", "endpoint", "where", "the", "time", "went"]
     rows = {}
     for line in lines:
         row = re.fullmatch(rf" *>?{TIME}  ([0-9a-f]{{32}})  (.+?)  +(.*)", line)

@@ -109,6 +109,7 @@ struct requests requests_of(const struct profile *profile)
 	if (!history_has_spans(history))
 		return requests;
 	requests.of_span = xcalloc(history->spans.count + 1, sizeof(uint32_t));
+	vec_reserve(&requests.list, history->spans.count);
 	find_requests(&requests, history);
 	group_moments(&requests, history);
 	vec_sort(&requests.list, compare_slowest_first);
@@ -144,8 +145,10 @@ struct profile *profile_of_slow_requests(const struct profile *profile, uint64_t
 	size_t spans = profile_history(profile)->spans.count;
 	cleanup(freep) bool *wanted = xcalloc(spans + 1, sizeof(bool));
 
-	for (span_ref span = 1; span <= spans; span++)
-		wanted[span] = (request_length(&requests.list.items[requests.of_span[span]]) >
-				length_ns) != takes_rest;
+	vec_for_each(request, &requests.list) {
+		for (uint32_t i = 0; i < request->moment_count; i++)
+			wanted[request_moment(&requests, request, i)->span] =
+				(request_length(request) > length_ns) != takes_rest;
+	}
 	return profile_of_spans(profile, wanted, SPANS_AND_THEIR_LIKE);
 }

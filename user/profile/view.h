@@ -110,7 +110,7 @@ struct profile *view_with_id_labels(const struct profile *profile,
 				    const struct view_options *options);
 
 /* A new profile with the entries and moments that pass the filters, and their stacks untouched. */
-struct profile *profile_filter(const struct profile *profile, const struct view_options *options);
+struct profile *profile_filter(const struct profile *recorded, const struct view_options *options);
 
 /*
  * Adds the view of the chosen event to @into, as counts of its event @as, without labels or times.
@@ -118,7 +118,7 @@ struct profile *profile_filter(const struct profile *profile, const struct view_
  * whether they are a thread, a process or a gap; so stacks that look the same are one, unless
  * @options keep candidates.
  */
-void profile_flatten(struct profile *into, event_id as, const struct profile *profile,
+void profile_flatten(struct profile *into, event_id as, const struct profile *recorded,
 		     const struct view_options *options, void (*escape)(char *name));
 
 static inline bool view_has_filters(const struct view_options *options)

@@ -1,7 +1,12 @@
 # Each component adds its rules, libraries and Debian packages in a .mk file of its own.
 
 VERSION := 0.1.0
-ARCH := x86_64
+MACHINE := $(shell uname -m)
+ARCH := $(MACHINE)
+ifneq ($(ARCH),$(MACHINE))
+CROSS := $(ARCH)-linux-gnu-
+BUILD ?= build/$(ARCH)
+endif
 
 # SANITIZE=1 builds the same targets with ASan and UBSan, in a folder of their own.
 ifdef SANITIZE

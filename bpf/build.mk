@@ -8,7 +8,7 @@ GENERATED += $(BPF_OBJECTS:.bpf.o=.skel.h)
 CLANG ?= clang
 BPFTOOL ?= $(firstword $(wildcard /usr/sbin/bpftool) bpftool)
 BPF_INCLUDES = -Iinclude -Ivmlinux -Ivmlinux/$(ARCH) -Ibpf/$(ARCH) \
-	-idirafter /usr/include/$(ARCH)-linux-gnu
+	-idirafter $(SYSROOT)/usr/include/$(ARCH)-linux-gnu
 BPF_CFLAGS = -target bpf -mcpu=v2 -O2 -g -std=gnu11 -Wall -Wextra -Werror $(BPF_INCLUDES) \
 	-fdebug-prefix-map=$(CURDIR)=.
 

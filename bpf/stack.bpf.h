@@ -14,7 +14,6 @@
 #define FOREIGN_STACK_SHARE 32
 #define CONTROL_BLOCK_ROWS 20
 #define CONTROL_BLOCK_ROW (16 * sizeof(__u64))
-#define MAX_CONTROL_BLOCK_SIZE (16UL * 1024)
 #define STACK_PART_SIZE (GROUP_BLOCKS * RECORD_BLOCK_SIZE)
 
 const volatile __u64 stack_limit = RECORD_MAX_COPY;
@@ -33,9 +32,10 @@ __noinline int bounds_hold(__u64 block, __u64 offset, __u64 address)
 		__u64 start, size;
 	} bounds;
 
-	if (bpf_probe_read_user(&bounds, sizeof(bounds), (void *)(block + offset)) ||
+	if (bpf_probe_read_user(&bounds, sizeof(bounds),
+				(void *)(block - CONTROL_BLOCK_UNDER_POINTER + offset)) ||
 	    bounds.size > MAX_STACK_SIZE || address - bounds.start >= bounds.size ||
-	    bounds.start + bounds.size - block > MAX_CONTROL_BLOCK_SIZE)
+	    bounds.start + bounds.size - block > MAX_STACK_ABOVE_POINTER)
 		return false;
 	if (bounds_offset != offset)
 		bounds_offset = offset;

@@ -116,9 +116,11 @@ int list_thread(struct bpf_iter__task *context)
 	__u32 flags = 0;
 
 	/* In this order, a thread that runs between two listings shows in one or the other. */
-	record->on_cpu = is_on_cpu(task);
-	asm volatile("" ::: "memory");
-	record->switches = task->nvcsw + task->nivcsw;
+	__u64 on_cpu = BPF_CORE_READ_BITFIELD_PROBED(task, on_cpu);
+	const struct task_struct *later = read_after(task, on_cpu);
+
+	record->on_cpu = on_cpu != 0;
+	record->switches = later->nvcsw + later->nivcsw;
 	record->state = task->__state;
 	record->tid = thread_id(task);
 	record->host_tid = task->pid;

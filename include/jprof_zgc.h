@@ -58,7 +58,9 @@ static inline __u64 zgc_entry_offset(__u64 entry)
 /* Which of the four remap bits is set. Bit 0 of that flips as the young generation is moved. */
 static inline __u32 zgc_remap_number(__u64 color)
 {
-	const __u32 bits = color >> ZGC_REMAP_SHIFT;
+	const __u32 stored = color >> ZGC_REMAP_SHIFT & 15;
+	/* On some CPUs it is the one that is clear. */
+	const __u32 bits = stored & (stored - 1) ? ~stored : stored;
 
 	return ((bits >> 1 | bits >> 3) & 1) | ((bits >> 1 | bits >> 2) & 2);
 }

@@ -8,6 +8,9 @@
 
 #define RED_ZONE 128
 #define LONGEST_INSTRUCTION 15
+/* A thread's control block starts at its thread pointer. */
+#define CONTROL_BLOCK_UNDER_POINTER 0
+#define MAX_STACK_ABOVE_POINTER (16UL * 1024)
 
 /* The context of a perf_event program starts with the registers that the event interrupted. */
 static __always_inline bool interrupted_the_kernel(const struct pt_regs *context)
@@ -66,6 +69,14 @@ static __always_inline void copy_registers(__u64 *out, struct task_struct *task,
 	out[14] = registers->r14;
 	out[15] = registers->r15;
 	out[16] = undisplaced(task, registers->ip);
+}
+
+/* Reads through the result come after the read that gave @earlier. This CPU keeps their order. */
+static __always_inline const void *read_after(const void *pointer,
+					      __u64 earlier __attribute__((unused)))
+{
+	asm volatile("" ::: "memory");
+	return pointer;
 }
 
 /* A reference of generational ZGC holds its address above the one "remapped" bit that is set. */

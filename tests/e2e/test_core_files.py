@@ -176,7 +176,7 @@ def test_files_that_are_not_our_cores(scratch):
         b"A fatal error has been detected by the Java Runtime Environment" * 9: "not a core file",
         JPROF.read_bytes()[:4096]: "a program or a library",
         gzip.compress(head): "gzip -d",
-        head[:18] + struct.pack("<H", 183) + head[20:]: "a core of AArch64",
+        head[:18] + struct.pack("<H", 243) + head[20:]: "a core of another architecture",
         head[:4] + b"\1" + head[5:]: "32-bit",
     }
     for content, phrase in cases.items():

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <sys/user.h>
 
+#include "arch/host.h"
 #include "dump/json.h"
 #include "dump/sources.h"
 #include "dump/text.h"
@@ -65,7 +66,7 @@ static Elf64_Ehdr elf_header(uint16_t type)
 		.e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB,
 			     EV_CURRENT },
 		.e_type = type,
-		.e_machine = EM_X86_64,
+		.e_machine = host_arch()->elf_machine,
 		.e_version = EV_CURRENT,
 		.e_phoff = sizeof(Elf64_Ehdr),
 		.e_ehsize = sizeof(Elf64_Ehdr),
@@ -109,11 +110,13 @@ static struct library make_library(void)
 static struct elf_prstatus make_thread(pid_t tid)
 {
 	struct elf_prstatus status = { .pr_pid = tid, .pr_cursig = SIGSEGV };
-	struct user_regs_struct registers = { .rip = LIBRARY_ADDRESS + IN_LIBRARY(code),
-					      .rsp = STACK_ADDRESS,
-					      .rbp = STACK_ADDRESS + 16 };
+	const uint64_t values[] = { [REGISTER_PC] = LIBRARY_ADDRESS + IN_LIBRARY(code),
+				    [REGISTER_SP] = STACK_ADDRESS,
+				    [REGISTER_FP] = STACK_ADDRESS + 16 };
 
-	memcpy(status.pr_reg, &registers, sizeof(registers));
+	for (size_t reg = 0; reg < ARRAY_SIZE(values); reg++)
+		memcpy((char *)&status + host_arch()->registers[reg].in_core, &values[reg],
+		       sizeof(*values));
 	return status;
 }
 

@@ -2,6 +2,7 @@
 
 import fcntl
 import hashlib
+import platform
 import re
 import shutil
 import subprocess
@@ -71,7 +72,7 @@ def compile_java(
     quick = ["-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC"]
     return cached(
         source.stem,
-        [compiler, flags, [path.read_bytes() for path in _with_siblings(source)]],
+        [compiler.major, flags, [path.read_bytes() for path in _with_siblings(source)]],
         lambda out: run_tool(compiler.tool("javac"), *quick, *flags, "-d", out, source),
     )
 
@@ -81,7 +82,7 @@ def compile_c(source: Path, *flags: object, name: str = "", compiler: str = "gcc
     name = name or source.stem
     folder = cached(
         source.stem,
-        [compiler, name, flags, source.read_bytes()],
+        [platform.machine(), compiler, name, flags, source.read_bytes()],
         lambda out: run_tool(compiler, "-O2", source, *flags, "-o", out / name),
     )
     return folder / name

@@ -17,6 +17,7 @@ from xml.etree import ElementTree
 from .paths import CACHE, JPROF, ROOT
 from .process import Process
 from .requirements import need, need_program, need_root
+from .workloads import JARS
 
 RESULTS = Path("/run/results")
 IN_GUEST = "JPROF_IN_GUEST" in os.environ
@@ -24,7 +25,7 @@ PYTEST = ("/usr/bin/python3", "-m", "pytest", "-v")
 # With a thread for each CPU, QEMU runs stale int3s of the kernel's patching, with no jprof too.
 MACHINE = "-accel tcg,thread=single -smp 2 -nodefaults -nic none -display none -no-reboot"
 # Every warning and stall reaches the console.
-KERNEL_PARAMETERS = "console=ttyS0 loglevel=5 oops=panic panic=-1 mitigations=off cryptomgr.notests"
+KERNEL_PARAMETERS = "loglevel=5 oops=panic panic=-1 mitigations=off cryptomgr.notests"
 # On a busy host the boot would take a late timer for a broken one.
 KERNEL_PARAMETERS += " no_timer_check"
 # The guest's clock counts instructions, so a busy host makes no timeout and no stall.
@@ -47,6 +48,22 @@ def debian_kernel(name: str) -> Path:
     kernel = CACHE / f"vmlinuz-{name}"
     need(kernel.exists(), f"the {name} kernel that `make guests` fetches")
     return kernel
+
+
+@dataclass(frozen=True)
+class Board:
+    """What a guest runs on."""
+
+    qemu: str = "qemu-system-x86_64"
+    # The older board finds its interrupts with a loop that takes a debug kernel minutes.
+    options: str = "-M q35 -cpu Nehalem"
+    console: str = "ttyS0"
+    # For another CPU than this machine's: the folders that make up its root, the first on top.
+    layers: tuple[Path, ...] = ()
+    jprof: Path = JPROF
+
+
+LIKE_THIS_MACHINE = Board()
 
 
 @dataclass
@@ -82,14 +99,16 @@ class GuestRun:
         }
 
 
-def _make_initramfs(kernel: Path, folder: Path) -> Path:
+def _make_initramfs(kernel: Path, folder: Path, board: Board) -> Path:
     root = folder / "initramfs.d"
     for name in ("bin", "dev", "modules"):
         (root / name).mkdir(parents=True)
-    shutil.copy(need_program("busybox"), root / "bin")
+    busybox = board.layers[-1] / "bin/busybox" if board.layers else need_program("busybox")
+    shutil.copy(busybox, root / "bin")
     (root / "bin/sh").symlink_to("busybox")
     shutil.copy(ROOT / "tests/guest/shared-root-init", root / "init")
-    (root / "tree").write_text(str(ROOT))
+    (root / "trees").write_text("".join(f"{tree}\n" for tree in (ROOT, CACHE.resolve(), JARS)))
+    (root / "layers").write_text("".join(f"{layer.resolve()}\n" for layer in board.layers))
     for module in Path(f"{kernel}.modules").glob("*.ko"):
         shutil.copy(module, root / "modules")
     script = "find . | cpio --quiet -o -H newc >../initramfs"
@@ -98,9 +117,9 @@ def _make_initramfs(kernel: Path, folder: Path) -> Path:
     return folder / "initramfs"
 
 
-def _job(command: Sequence[object]) -> str:
+def _job(command: Sequence[object], board: Board) -> str:
     settings = {name: os.environ.get(name) for name in ("CI", "JAVA_HOME", "JPROF_JDKS", "PATH")}
-    settings |= {"JPROF": str(JPROF), "PYTHONPATH": "tests:tools", "JPROF_IN_GUEST": "1"}
+    settings |= {"JPROF": str(board.jprof), "PYTHONPATH": "tests:tools", "JPROF_IN_GUEST": "1"}
     settings |= {"HOME": "/root", "LANG": "C.UTF-8", "PYTHONUNBUFFERED": "1"}
     words = [f"{name}={value}" for name, value in settings.items() if value]
     words = ["env", "--default-signal", "-C", str(ROOT), *words, *map(str, command)]
@@ -127,6 +146,7 @@ def run_in_guest(
     parameters: str = "",
     seconds: float = 3600,
     own_clock: bool = True,
+    board: Board = LIKE_THIS_MACHINE,
 ) -> GuestRun:
     """Runs it as root, in the checkout. `folder` gets `console`, `output` and the RESULTS.
 
@@ -134,16 +154,15 @@ def run_in_guest(
     """
     need_root()
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "job").write_text(_job(command))
+    (folder / "job").write_text(_job(command, board))
     share = "local,security_model=none,multidevs=remap"
-    words: list[object] = [need_program("qemu-system-x86_64"), *MACHINE.split()]
+    words: list[object] = [need_program(board.qemu), *MACHINE.split(), *board.options.split()]
     words += OWN_CLOCK.split() if own_clock else []
-    # The older board finds its interrupts with a loop that takes a debug kernel minutes.
-    words += ["-M", "q35", "-cpu", "Nehalem", "-m", "4G", "-serial", f"file:{folder}/console"]
+    words += ["-m", "4G", "-serial", f"file:{folder}/console"]
     words += ["-virtfs", f"{share},path=/,mount_tag=host,readonly=on"]
     words += ["-virtfs", f"{share},path={folder},mount_tag=results"]
-    words += ["-kernel", kernel, "-initrd", _make_initramfs(kernel, folder)]
-    words += ["-append", f"{KERNEL_PARAMETERS} {parameters}"]
+    words += ["-kernel", kernel, "-initrd", _make_initramfs(kernel, folder, board)]
+    words += ["-append", f"console={board.console} {KERNEL_PARAMETERS} {parameters}"]
     run = GuestRun(folder)
     with Process(words) as qemu:
         _wait_while_it_lives(qemu, run, seconds)

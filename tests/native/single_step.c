@@ -10,16 +10,15 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/procfs.h>
 #include <sys/ptrace.h>
-#include <sys/user.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 
 #include "arch/host.h"
 #include "base/table.h"
 #include "target/status.h"
 #include "unwind/native_step.h"
-
-#define RED_ZONE 128
 
 struct shadow_frame {
 	uint64_t slot; /* the frame is gone once SP is past this */
@@ -28,7 +27,7 @@ struct shadow_frame {
 
 struct thread {
 	VEC(struct shadow_frame) shadow;
-	struct user_regs_struct last;
+	struct registers last;
 	uint64_t first_sp;
 	bool entering_handler;
 };
@@ -45,33 +44,74 @@ static uint64_t peek(pid_t tid, uint64_t address)
 	return ptrace(PTRACE_PEEKDATA, tid, address, NULL);
 }
 
-static void update_shadow(struct thread *thread, pid_t tid, const struct user_regs_struct *now)
+#define PC(registers) ((registers)->value[REGISTER_PC])
+#define SP(registers) ((registers)->value[REGISTER_SP])
+
+#ifdef __x86_64__
+#define BREAKPOINT 0xcc
+#define RED_ZONE 128
+
+static void update_shadow(struct thread *thread, pid_t tid, const struct registers *now)
 {
-	const struct user_regs_struct *last = &thread->last;
+	const struct registers *last = &thread->last;
 
 	/* musl's loader starts the program by putting SP back and jumping. */
-	thread->first_sp = thread->first_sp ?: now->rsp;
-	if (now->rsp == thread->first_sp)
+	thread->first_sp = thread->first_sp ?: SP(now);
+	if (SP(now) == thread->first_sp)
 		thread->shadow.count = 0;
 	while (thread->shadow.count) {
 		const struct shadow_frame *top = &thread->shadow.items[thread->shadow.count - 1];
 
 		/* vfork pops its return address for a while. */
-		if (now->rsp <= top->slot || (now->rsp == top->slot + 8 && now->rip != top->pc))
+		if (SP(now) <= top->slot || (SP(now) == top->slot + 8 && PC(now) != top->pc))
 			break;
 		thread->shadow.count--;
 	}
 	if (thread->entering_handler) {
-		vec_push(&thread->shadow, (struct shadow_frame){ last->rsp - RED_ZONE, last->rip });
-		vec_push(&thread->shadow, (struct shadow_frame){ now->rsp, peek(tid, now->rsp) });
-	} else if (now->rsp == last->rsp - 8) {
-		uint64_t word = peek(tid, now->rsp);
-		bool went_straight_on = now->rip > last->rip && now->rip <= word;
+		vec_push(&thread->shadow, (struct shadow_frame){ SP(last) - RED_ZONE, PC(last) });
+		vec_push(&thread->shadow, (struct shadow_frame){ SP(now), peek(tid, SP(now)) });
+	} else if (SP(now) == SP(last) - 8) {
+		uint64_t word = peek(tid, SP(now));
+		bool went_straight_on = PC(now) > PC(last) && PC(now) <= word;
 
-		if (word - last->rip <= 8 && !went_straight_on)
-			vec_push(&thread->shadow, (struct shadow_frame){ now->rsp, word });
+		if (word - PC(last) <= 8 && !went_straight_on)
+			vec_push(&thread->shadow, (struct shadow_frame){ SP(now), word });
 	}
-	thread->entering_handler = false;
+}
+#else
+#define BREAKPOINT 0xd4200000
+
+static void update_shadow(struct thread *thread, pid_t tid, const struct registers *now)
+{
+	const struct registers *last = &thread->last;
+	const uint32_t ran = peek(tid, PC(last));
+	const uint64_t link = now->value[host_arch()->link_register];
+
+	while (thread->shadow.count) {
+		const struct shadow_frame *top = &thread->shadow.items[thread->shadow.count - 1];
+
+		if (SP(now) < top->slot || (SP(now) == top->slot && PC(now) != top->pc))
+			break;
+		thread->shadow.count--;
+	}
+	if (thread->entering_handler)
+		vec_push(&thread->shadow, (struct shadow_frame){ SP(last), PC(last) });
+	/* bl, and blr */
+	if (thread->entering_handler || (PC(last) && (ran >> 26 == 0x25 || ran >> 10 == 0x358fc0)))
+		vec_push(&thread->shadow, (struct shadow_frame){ SP(now), link });
+}
+#endif
+
+/* The kernel gives a tracer the registers as they lie in a core. */
+static bool exchange_registers(int request, pid_t tid, struct elf_prstatus *status)
+{
+	return !ptrace(request, tid, NT_PRSTATUS,
+		       &(struct iovec){ status->pr_reg, sizeof(status->pr_reg) });
+}
+
+static uint64_t *register_in(struct elf_prstatus *status, size_t reg)
+{
+	return (uint64_t *)((char *)status + host_arch()->registers[reg].in_core);
 }
 
 static const char *judge(struct tracer *tracer, const struct thread *thread, struct walk *walk)
@@ -90,20 +130,15 @@ static const char *judge(struct tracer *tracer, const struct thread *thread, str
 
 static void check(struct tracer *tracer, const struct thread *thread)
 {
-	const struct user_regs_struct *r = &thread->last;
 	struct sample sample = { .stopped = process_memory(tracer->process) };
-	struct walk walk = { .arch = host_arch(), .sample = &sample };
-	const uint64_t by_dwarf[] = { r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi,
-				      r->rbp, r->rsp, r->r8,  r->r9,  r->r10, r->r11,
-				      r->r12, r->r13, r->r14, r->r15, r->rip };
+	struct walk walk = { .arch = host_arch(), .sample = &sample, .registers = thread->last };
 
-	arch_set_registers(walk.arch, by_dwarf, &walk.registers);
-	if (!process_find_mapping(tracer->process, r->rip))
+	if (!process_find_mapping(tracer->process, PC(&thread->last)))
 		process_refresh_mappings(tracer->process);
 
 	const char *verdict = judge(tracer, thread, &walk);
 
-	if (!table_insert(&tracer->printed, r->rip << 8 | verdict[0])->value++) {
+	if (!table_insert(&tracer->printed, PC(&thread->last) << 8 | verdict[0])->value++) {
 		printf("%s", verdict);
 		vec_for_each(id, &walk.frames)
 			printf("\t%s",
@@ -116,7 +151,7 @@ static void check(struct tracer *tracer, const struct thread *thread)
 static void run_to_entry(pid_t pid)
 {
 	cleanup(closep) int fd = proc_open(pid, "auxv", O_RDONLY);
-	struct user_regs_struct registers;
+	struct elf_prstatus status;
 	Elf64_auxv_t item = { 0 };
 
 	while (read(fd, &item, sizeof(item)) > 0 && item.a_type != AT_ENTRY)
@@ -124,23 +159,26 @@ static void run_to_entry(pid_t pid)
 
 	uint64_t entry = item.a_un.a_val, code = peek(pid, entry);
 
-	ptrace(PTRACE_POKEDATA, pid, entry, 0xcc); /* int3 */
+	ptrace(PTRACE_POKEDATA, pid, entry, BREAKPOINT);
 	ptrace(PTRACE_CONT, pid, NULL, NULL);
 	waitpid(pid, NULL, 0);
 	ptrace(PTRACE_POKEDATA, pid, entry, code);
-	ptrace(PTRACE_GETREGS, pid, NULL, &registers);
-	registers.rip = entry;
-	ptrace(PTRACE_SETREGS, pid, NULL, &registers);
+	exchange_registers(PTRACE_GETREGSET, pid, &status);
+	*register_in(&status, REGISTER_PC) = entry;
+	exchange_registers(PTRACE_SETREGSET, pid, &status);
 }
 
 static void step_thread(struct tracer *tracer, pid_t tid, int signal)
 {
 	struct table_slot *slot = table_insert(&tracer->threads, tid);
 	struct thread *thread = slot->pointer = slot->pointer ?: xnew(struct thread);
-	struct user_regs_struct now;
+	struct registers now = { .known = FIRST_REGISTERS(host_arch()->register_count) };
+	struct elf_prstatus status;
 
-	if (ptrace(PTRACE_GETREGS, tid, NULL, &now))
+	if (!exchange_registers(PTRACE_GETREGSET, tid, &status))
 		return;
+	for (size_t reg = 0; reg < host_arch()->register_count; reg++)
+		now.value[reg] = *register_in(&status, reg);
 	update_shadow(thread, tid, &now);
 	thread->last = now;
 	check(tracer, thread);

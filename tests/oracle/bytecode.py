@@ -79,19 +79,22 @@ def parse_javap(text: str) -> dict[str, Class]:
 class Bytecode:
     """The classes that some stacks name. Those made at run time have no file, and stay unknown."""
 
-    def __init__(self, jdk: Jdk, stacks: Iterable[Stack], classpath: Sequence[Path] = ()) -> None:
+    def __init__(self, jdk: Jdk, stacks: Iterable[Stack], classpath: Sequence[Path] = (), places: Sequence[Sequence[str]] = ((),)) -> None:
+        """Each of `places` is options that tell javap where to look. The first to have a class wins."""
         self.jdk = jdk
         self.classes: dict[str, Class] = {}
         self._verdicts: dict[tuple[str, int | None, str], Fault | None] = {}
         javap = [str(jdk.tool("javap")), "-J-XX:TieredStopAtLevel=1", "-p", "-c", "-l"]
         javap += ["-cp", ":".join(map(str, classpath))] if classpath else []
         names = {frame.holder for stack in stacks for frame in java_frames(stack)}
-        if names:
-            # Status 1 only says that some class was not found.
-            done = subprocess.run([*javap, *names], capture_output=True, text=True, check=False)
-            self.classes = parse_javap(done.stdout)
-            if not self.classes:
-                raise RuntimeError(f"javap found no class to check against: {done.stderr}")
+        for place in places:
+            if missing := names - self.classes.keys():
+                # Status 1 only says that some class was not found.
+                command = [*javap, *place, *missing]
+                done = subprocess.run(command, capture_output=True, text=True, check=False)
+                self.classes |= parse_javap(done.stdout)
+        if names and not self.classes:
+            raise RuntimeError(f"javap found no class to check against: {done.stderr}")
 
     def _may_inherit(self, holder: str | None, ancestor: str) -> bool:
         while holder in self.classes and holder != ancestor:

@@ -1,4 +1,5 @@
 /* The walk follows its CPU's table, also where that differs from the table of this machine. */
+#include <signal.h>
 #include <sys/procfs.h>
 #include <sys/ucontext.h>
 #include <sys/user.h>
@@ -15,6 +16,7 @@
 #define LEAF 0x10000
 #define CALLER 0x20000
 
+#ifdef __x86_64__
 #define PLACES(name, in_context)                                            \
 	{                                                                   \
 #name, offsetof(ucontext_t, uc_mcontext.gregs[in_context]), \
@@ -49,6 +51,31 @@ static void registers_lie_where_the_system_headers_say(unused_state)
 			 offsetof(struct elf_prstatus, pr_reg) +
 				 offsetof(struct user_regs_struct, fs_base));
 }
+#else
+static void registers_lie_where_the_system_headers_say(unused_state)
+{
+	const size_t context = sizeof(siginfo_t), core = offsetof(struct elf_prstatus, pr_reg);
+	const struct arch *arch = host_arch();
+
+	assert_int_equal(arch->register_count, 33);
+	for (size_t i = 0; i < 31; i++) {
+		const struct arch_register *reg = &arch->registers[arch_register_of_dwarf(arch, i)];
+
+		assert_int_equal(strtol(reg->name + 1, NULL, 10), i);
+		assert_int_equal(reg->in_signal_context,
+				 context + offsetof(ucontext_t, uc_mcontext.regs[i]));
+		assert_int_equal(reg->in_core, core + offsetof(struct user_regs_struct, regs[i]));
+	}
+	assert_int_equal(arch->registers[REGISTER_SP].in_signal_context,
+			 context + offsetof(ucontext_t, uc_mcontext.sp));
+	assert_int_equal(arch->registers[REGISTER_PC].in_signal_context,
+			 context + offsetof(ucontext_t, uc_mcontext.pc));
+	assert_int_equal(arch->registers[REGISTER_SP].in_core,
+			 core + offsetof(struct user_regs_struct, sp));
+	assert_int_equal(arch->registers[REGISTER_PC].in_core,
+			 core + offsetof(struct user_regs_struct, pc));
+}
+#endif
 
 static bool is_return_address(const physical_frame_list *frames, uint64_t word)
 {
@@ -101,10 +128,11 @@ static void check_signed(const char *path, struct replay_case *replay,
 	sign_return_addresses(&sample->stack, &physical);
 	for (size_t i = 0; i < sample->chunk_count; i++)
 		sign_return_addresses(&sample->chunks[i], &physical);
+	signing.signature_bits = 0;
+	replay->arch = &signing;
 	if (gives(replay, &plain))
 		fail_msg("%s: the signatures changed nothing", path);
 	signing.signature_bits = SIGNATURE_BITS;
-	replay->arch = &signing;
 	if (!gives(replay, &plain))
 		fail_msg("%s: a signature was not stripped", path);
 	vec_free(&physical);

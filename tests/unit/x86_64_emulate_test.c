@@ -23,8 +23,8 @@ struct way_out {
 static bool at_return(void *context, const struct x86_event *event)
 {
 	*(struct way_out *)context = (struct way_out){
-		x86_machine_word(event->machine, x86_machine_register(event->machine, X86_RSP)),
-		x86_machine_register(event->machine, X86_RBP),
+		machine_word(event->machine, machine_register(event->machine, X86_RSP)),
+		machine_register(event->machine, X86_RBP),
 	};
 	return event->type == X86_RETURN;
 }

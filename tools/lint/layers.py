@@ -42,6 +42,7 @@ LAYERS_OF_ANY_CPU = {"native", "hotspot", "codemap", "infer", "unwind", "replay"
 # By the name of the CPU's folders.
 CPU_WORDS = {
     "x86_64": r"x86|amd64|i386|cpuid|endbr|fs_?base|(\b|_)r([abcd]x|[sd]i|[bsi]p)\b",
+    "aarch64": r"aarch_?64|arm64|\ba64_|tpidr|(?<!\\)\bx(29|30)\b",
 }
 REGISTRY = Path("arch/registry.c")
 INCLUDE = re.compile(r'\s*#\s*include\s*["<](?:\.\./)*(\w+/[^">]*)')

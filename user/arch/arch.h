@@ -65,6 +65,8 @@ struct interpreter_layout {
 	int16_t bytecode, bytecode_without_mirror; /* JDK 8's frames have no mirror */
 	uint8_t bytecode_register;
 	uint8_t sender_sp_register, method_register; /* these hold only as a method is entered */
+	/* A frame starts in the room that an interpreted caller has left for its operands. */
+	bool overlaps_caller;
 };
 
 /* The ELF ABI's thread-local storage, as glibc and musl have it. */
@@ -97,17 +99,19 @@ struct arch {
 	/* False if the @size bytes, which lie at @address, start with none that is known. */
 	bool (*decode)(const uint8_t *bytes, size_t size, uint64_t address,
 		       struct instruction *out);
-	/* What the instruction at @bytes computes; all zeroes if that is not known. */
-	void (*describe)(const uint8_t *bytes, size_t size, struct effect *out);
+	/* What the instruction at @offset in @code computes; all zeroes if that is not known. */
+	void (*describe)(const uint8_t *code, size_t size, size_t offset, struct effect *out);
 	/* Whether some instruction in @code may have @constant as an operand. */
 	bool (*holds_constant)(const uint8_t *code, size_t size, uint32_t constant);
 	/* Whether the instruction that ends at @address can be a call. */
 	bool (*follows_call)(struct memory *memory, uint64_t address);
 	/*
-	 * Where the indirect call or jump at @offset in @code leads, if the instruction before it,
-	 * at @previous, loads that address; else 0.
+	 * Where the call or jump at @offset leads, if @code loads that address just before it, or
+	 * in a trampoline; else 0. @code lies at @address, and the instruction before is at
+	 * @previous.
 	 */
-	uint64_t (*far_target)(const uint8_t *code, size_t size, size_t previous, size_t offset);
+	uint64_t (*far_target)(const uint8_t *code, size_t size, uint64_t address, size_t previous,
+			       size_t offset);
 	/* Loads the library that prints them. NULL, with a message, if that is not at hand. */
 	struct instruction_printer *(*open_printer)(struct error *err);
 	uint64_t signature_bits; /* where the CPU may sign a return address; 0 if it never does */
@@ -116,12 +120,16 @@ struct arch {
 	/* Native code. */
 	struct step_rule entry_rule; /* at a function's first instruction: CFI's default row */
 	struct step_rule frame_pointer_rule; /* in a frame that has set up a frame pointer */
+	bool has_locals_above_frame_pointer; /* in C code, for which that rule then gives a false SP
+					      */
 	/*
 	 * A rule for code that has no CFI, from the code around @pc; RULE_MISSING if that cannot be
 	 * read. @function is where its function starts, or 0 if that is not known.
 	 */
 	struct step_rule (*infer_rule)(struct memory *memory, uint64_t function, uint64_t pc,
 				       bool at_return);
+	/* Whether @pc is just after the system call clone. NULL if no CFI covers that place. */
+	bool (*follows_clone)(struct memory *memory, uint64_t pc);
 	/* Whether @registers, just after the system call clone, are those of the new thread. */
 	bool (*is_new_thread)(const struct registers *registers);
 	/* Whether @address is the one that makecontext gives a coroutine to return to. */

@@ -1,8 +1,9 @@
 /* The CPUs that jprof knows. No other file outside their folders may name one. */
+#include "arch/aarch64/aarch64.h"
 #include "arch/arch.h"
 #include "arch/x86_64/x86_64.h"
 
-static const struct arch *const all[] = { &arch_x86_64 };
+static const struct arch *const all[] = { &arch_x86_64, &arch_aarch64 };
 
 const struct arch *arch_by_index(size_t index)
 {

@@ -15,6 +15,6 @@ $(BUILD)/gen/%.pb-c.c $(BUILD)/gen/%.pb-c.h: %.proto
 	@echo "  GEN $<"
 	@protoc-c --proto_path=$(<D) --c_out=$(@D) $<
 
-$(BUILD)/obj/gen/%.pb-c.o: $(BUILD)/gen/%.pb-c.c
+$(BUILD)/obj/gen/%.pb-c.o: $(BUILD)/gen/%.pb-c.c | $(SYSROOT_STAMP)
 	@mkdir -p $(@D)
 	@$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -c -o $@ $<

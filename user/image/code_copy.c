@@ -164,10 +164,9 @@ static void name_targets(const struct copy *copy)
 
 	for (size_t offset = 0, previous = 0; decode_at(copy, offset, &instruction);
 	     previous = offset, offset += instruction.length) {
-		uint64_t target =
-			instruction.target
-				?: copy->arch->far_target(piece->bytes.items, piece->bytes.count,
-							  previous, offset);
+		uint64_t target = copy->arch->far_target(piece->bytes.items, piece->bytes.count,
+							 extent->begin, previous, offset)
+					  ?: instruction.target;
 		bool stays = target >= extent->begin && target < extent->end &&
 			     (target != extent->begin || instruction.flow != FLOW_CALL);
 		frame_id frame = target && !stays ? frame_at(copy, target) : 0;

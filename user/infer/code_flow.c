@@ -30,7 +30,7 @@ struct effect code_flow_effect(const struct code_flow *code, uint32_t offset)
 	struct effect effect = { 0 };
 
 	if (offset < code->size)
-		code->arch->describe(code->bytes + offset, code->size - offset, &effect);
+		code->arch->describe(code->bytes, code->size, offset, &effect);
 	return effect;
 }
 

@@ -157,14 +157,20 @@ static bool read_cfa(const struct arch *arch, Dwarf_Frame *frame, uint64_t addre
 
 static struct saved_register saved_by_expression(const struct arch *arch,
 						 const Dwarf_Op *operations, size_t count,
-						 uint64_t address)
+						 uint64_t address, const struct cfa_rule *cfa)
 {
 	uint8_t last = operations[count - 1].atom;
 	bool is_value = last == DW_OP_stack_value || last == DW_OP_regx;
 	struct linear_value value;
 
-	if (!expression_reduce(arch, operations, count, address, &value) || value.base > BASE_CFA ||
-	    value.scale || value.offset != (int16_t)value.offset ||
+	if (!expression_reduce(arch, operations, count, address, &value))
+		return (struct saved_register){ SAVED_UNKNOWN, 0, 0 };
+	/* A large frame may keep its registers at its lower end, too far from the CFA. */
+	if (value.base == BASE_CFA && value.offset < INT16_MIN && !cfa->indirect && !cfa->scale) {
+		value.base = cfa->base;
+		value.offset += cfa->offset;
+	}
+	if (value.base > BASE_CFA || value.scale || value.offset != (int16_t)value.offset ||
 	    (value.indirect && (!is_value || value.addend)))
 		return (struct saved_register){ SAVED_UNKNOWN, 0, 0 };
 	return (struct saved_register){ is_value && !value.indirect ? SAVED_VALUE : SAVED_AT,
@@ -186,7 +192,8 @@ static void read_rule(const struct arch *arch, Dwarf_Frame *frame, int return_co
 		 * It calls some registers undefined that the ABI preserves.
 		 */
 		if (count)
-			rule->saved[reg] = saved_by_expression(arch, operations, count, address);
+			rule->saved[reg] =
+				saved_by_expression(arch, operations, count, address, &rule->cfa);
 		else if (reg != REGISTER_PC)
 			rule->saved[reg] = arch->entry_rule.saved[reg];
 		else if (operations)

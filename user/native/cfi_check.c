@@ -60,6 +60,7 @@ static const char *operands_of(uint8_t opcode)
 		[DW_CFA_val_offset] = "rn",
 		[DW_CFA_val_offset_sf] = "rn",
 		[DW_CFA_val_expression] = "rb",
+		[DW_CFA_GNU_window_save] = "", /* also says that a return address is signed */
 		[DW_CFA_GNU_args_size] = "n",
 		[DW_CFA_GNU_negative_offset_extended] = "rn",
 	};

@@ -37,7 +37,7 @@ static const char *machine_name(const Elf64_Ehdr *header)
 		return "a big-endian CPU";
 	if (header->e_ident[EI_CLASS] != ELFCLASS64)
 		return "a 32-bit process";
-	return header->e_machine == EM_AARCH64 ? "AArch64" : "another architecture";
+	return "another architecture";
 }
 
 static int read_header(int fd, const char *path, Elf64_Ehdr *header, struct error *err)

@@ -206,7 +206,8 @@ static enum lock_doubt add_interpreted(const struct jvm *jvm, const struct sampl
 	/* In a frame that is half built, the frame pointer may still be the caller's. */
 	if (end < frame->sp ||
 	    !sample_read(sample, frame->fp + jvm->arch->interpreter.sender_sp, &sender_sp) ||
-	    (!chunk && sender_sp != frame[1].sp) || !sample_read(sample, end, &at))
+	    (!chunk && interpreter_caller_sp(jvm->arch, frame->fp, sender_sp) != frame[1].sp) ||
+	    !sample_read(sample, end, &at))
 		return frame->at_return ? DOUBT_UNREADABLE : DOUBT_NONE;
 	/* From JDK 22 that slot holds a distance in words. */
 	if ((int64_t)at < 0)

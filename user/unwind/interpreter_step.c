@@ -4,11 +4,22 @@
  */
 #include "unwind/jvm_step_parts.h"
 
+/* A method has at most 65,535 operands, and as many locals. */
+#define MAX_OPERAND_BYTES MIB
+
 int interpreter_bytecode_slot(const struct jvm *jvm)
 {
 	const struct interpreter_layout *slots = &jvm->arch->interpreter;
 
 	return jvm->traits.frames_lack_mirror ? slots->bytecode_without_mirror : slots->bytecode;
+}
+
+uint64_t interpreter_caller_sp(const struct arch *arch, uint64_t fp, uint64_t sender_sp)
+{
+	return arch->interpreter.overlaps_caller &&
+			       fp - sender_sp + sizeof(uint64_t) < MAX_OPERAND_BYTES
+		       ? fp - arch->link.fp
+		       : sender_sp;
 }
 
 static int find_method(struct jvm_cursor *cursor, uint64_t address, const struct method **out)
@@ -121,6 +132,7 @@ static enum step step_frame(struct jvm_cursor *cursor, struct walk *walk,
 	    !sample_read(sample, fp + slots->caller_fp, &caller_fp) ||
 	    !sample_read(sample, fp + slots->return_address, &pc))
 		return walk_stop_unreadable(walk, fp + slots->return_address);
+	sp = interpreter_caller_sp(walk->arch, fp, sp);
 	if (sp <= fp)
 		return walk_stop(walk, WALK_BAD_FRAME);
 

@@ -52,6 +52,8 @@ int interpreter_add_caller(struct jvm_cursor *cursor, struct walk *walk, uint64_
 /* In the runtime's call that fills in the frames of a deoptimized method: steps past them all. */
 enum step interpreter_skip_unfilled(struct jvm_cursor *cursor, struct walk *walk);
 int interpreter_bytecode_slot(const struct jvm *jvm);
+/* The SP that a walk gives the caller of the frame at @fp, which has saved @sender_sp. */
+uint64_t interpreter_caller_sp(const struct arch *arch, uint64_t fp, uint64_t sender_sp);
 
 /* At a virtual thread's return barrier: adds the frames in the heap, and moves to the carrier's. */
 enum step frozen_step(struct jvm_cursor *cursor, struct walk *walk);

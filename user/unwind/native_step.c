@@ -113,6 +113,15 @@ static struct site *find_site(struct native_space *space, uint64_t pc, bool at_r
 			site->frame_count = 0;
 		}
 	}
+	/* CFI that goes on past the system call describes only the parent. */
+	if (!at_return && !(site->flags & SITE_EXAMINED)) {
+		const struct arch *arch = native_space_arch(space);
+
+		site->flags |= SITE_EXAMINED;
+		if (arch->follows_clone && site->rule.kind == RULE_FRAME &&
+		    !site->rule.cfa.offset && arch->follows_clone(native_space_code(space), pc))
+			site->rule.kind = RULE_CLONE;
+	}
 	if (site->rule.kind == RULE_MISSING) {
 		uint64_t function = site->flags & SITE_IN_FUNCTION ? pc - site->function_offset : 0;
 
@@ -191,7 +200,7 @@ static bool frame_pointer_leads_to(const struct walk *walk, uint64_t return_slot
 {
 	const struct step_rule *rule = &walk->arch->frame_pointer_rule;
 
-	return walk_fp(walk) &&
+	return walk_fp(walk) && !walk->arch->has_locals_above_frame_pointer &&
 	       walk_fp(walk) + rule->cfa.offset + rule->saved[REGISTER_PC].offset == return_slot;
 }
 

@@ -52,7 +52,7 @@ def make_initramfs(job, folder):
 def boot(version, job, parameters, folder):
     command = [need_program("qemu-system-x86_64"), *MACHINE.split(), "-m", "512"]
     command += ["-kernel", debian_kernel(version), "-initrd", make_initramfs(job, folder)]
-    command += ["-append", f"{KERNEL_PARAMETERS} {parameters}"]
+    command += ["-append", f"console=ttyS0 {KERNEL_PARAMETERS} {parameters}"]
     command += ["-serial", "stdio", "-serial", f"file:{folder}/results.tar"]
     done = subprocess.run(command, input=b"", capture_output=True, timeout=600, check=False)
     console = done.stdout.decode(errors="replace")

@@ -172,12 +172,12 @@ static register_set bit_of(uint8_t reg)
 	return reg == NO_REGISTER || reg == HEAP_BASE || reg == X86_RSP ? 0 : REGISTER_BIT(reg);
 }
 
-void x86_describe(const uint8_t *bytes, size_t size, struct effect *out)
+void x86_describe(const uint8_t *code, size_t size, size_t offset, struct effect *out)
 {
 	struct x86_instruction instruction;
 
 	*out = (struct effect){ 0 };
-	if (!x86_decode(bytes, size, &instruction))
+	if (!x86_decode(code + offset, size - offset, &instruction))
 		return;
 	const struct class class = class_of(&instruction);
 	bool overwrites = class.form == FORM_STORE || class.form == FORM_SET;

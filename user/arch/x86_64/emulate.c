@@ -1,89 +1,38 @@
 #include "arch/x86_64/emulate.h"
 
-#include "base/table.h"
-
-#define MAX_STORES 256
-#define MAX_PENDING_PATHS 32
-#define MAX_BUDGETS 4
 #define CODE_WINDOW 512
 
-struct store {
-	struct symbolic_value address, value;
-};
-
-/* One path's state. Paths are tried depth first, so they share one log of stores. */
-struct path {
-	uint64_t pc;
-	struct symbolic_value registers[X86_REGISTER_COUNT];
-	size_t store_count;
-};
-
-struct x86_machine {
+struct emulator {
+	struct machine machine;
 	const struct x86_emulation *emulation;
-	struct path path;
-	struct store stores[MAX_STORES];
-	struct path pending[MAX_PENDING_PATHS];
-	size_t pending_count;
-	struct table taken_jumps;
-	uint8_t next_opaque_base;
 	uint64_t window_address;
 	size_t window_length;
 	uint8_t window[CODE_WINDOW];
 };
 
-enum outcome {
-	GO_ON,
-	DEAD_END,
-	LOOPED,
-	ACCEPTED
-};
-
-struct symbolic_value x86_machine_register(const struct x86_machine *machine, enum x86_register reg)
+static struct emulator *emulator_of(struct machine *machine)
 {
-	return machine->path.registers[reg];
+	return container_of(machine, struct emulator, machine);
 }
 
-struct symbolic_value x86_machine_word(const struct x86_machine *machine,
-				       struct symbolic_value address)
-{
-	if (address.base == NO_REGISTER)
-		return SYMBOLIC_UNKNOWN;
-	for (size_t i = machine->path.store_count; i-- > 0;) {
-		if (symbolic_equal(&machine->stores[i].address, &address))
-			return machine->stores[i].value;
-	}
-	return symbolic_load(address);
-}
-
-static enum outcome store(struct x86_machine *machine, struct symbolic_value address,
-			  struct symbolic_value value)
-{
-	if (address.base == NO_REGISTER)
-		return GO_ON;
-	if (machine->path.store_count == MAX_STORES)
-		return DEAD_END;
-	machine->stores[machine->path.store_count++] = (struct store){ address, value };
-	return GO_ON;
-}
-
-static enum outcome push(struct x86_machine *machine, struct symbolic_value value)
+static enum outcome push(struct machine *machine, struct symbolic_value value)
 {
 	struct symbolic_value *sp = &machine->path.registers[X86_RSP];
 
 	*sp = symbolic_add(*sp, -8);
-	return store(machine, *sp, value);
+	return machine_store(machine, *sp, value);
 }
 
-static struct symbolic_value pop(struct x86_machine *machine)
+static struct symbolic_value pop(struct machine *machine)
 {
 	struct symbolic_value *sp = &machine->path.registers[X86_RSP];
-	struct symbolic_value value = x86_machine_word(machine, *sp);
+	struct symbolic_value value = machine_word(machine, *sp);
 
 	*sp = symbolic_add(*sp, 8);
 	return value;
 }
 
-static struct symbolic_value operand_address(const struct x86_machine *machine,
+static struct symbolic_value operand_address(const struct machine *machine,
 					     const struct x86_instruction *instruction)
 {
 	if (instruction->base == NO_REGISTER || instruction->index != NO_REGISTER ||
@@ -92,42 +41,25 @@ static struct symbolic_value operand_address(const struct x86_machine *machine,
 	return symbolic_add(machine->path.registers[instruction->base], instruction->displacement);
 }
 
-static struct symbolic_value read_operand(const struct x86_machine *machine,
+static struct symbolic_value read_operand(const struct machine *machine,
 					  const struct x86_instruction *instruction)
 {
 	if (instruction->rm != NO_REGISTER)
 		return machine->path.registers[instruction->rm];
-	return x86_machine_word(machine, operand_address(machine, instruction));
+	return machine_word(machine, operand_address(machine, instruction));
 }
 
-static enum outcome write_operand(struct x86_machine *machine,
+static enum outcome write_operand(struct machine *machine,
 				  const struct x86_instruction *instruction,
 				  struct symbolic_value value)
 {
 	if (instruction->rm == NO_REGISTER)
-		return store(machine, operand_address(machine, instruction), value);
+		return machine_store(machine, operand_address(machine, instruction), value);
 	machine->path.registers[instruction->rm] = value;
 	return GO_ON;
 }
 
-static void forget(struct x86_machine *machine, register_set registers)
-{
-	for (int reg = 0; reg < X86_REGISTER_COUNT; reg++) {
-		if (registers & REGISTER_BIT(reg))
-			machine->path.registers[reg] = SYMBOLIC_UNKNOWN;
-	}
-}
-
-/* After `and rsp, -16` SP is unknown. A name for it lets later pushes be matched with pops. */
-static void name_unknown_sp(struct x86_machine *machine)
-{
-	struct symbolic_value *sp = &machine->path.registers[X86_RSP];
-
-	if (sp->base == NO_REGISTER && machine->next_opaque_base < NO_REGISTER)
-		*sp = (struct symbolic_value){ .base = machine->next_opaque_base++ };
-}
-
-static bool offer(struct x86_machine *machine, enum x86_event_type type,
+static bool offer(struct machine *machine, enum x86_event_type type,
 		  const struct x86_instruction *instruction)
 {
 	const struct x86_event event = {
@@ -136,60 +68,43 @@ static bool offer(struct x86_machine *machine, enum x86_event_type type,
 		.instruction = instruction,
 		.machine = machine,
 	};
+	const struct x86_emulation *emulation = emulator_of(machine)->emulation;
 
-	return machine->emulation->accept(machine->emulation->context, &event);
+	return emulation->accept(emulation->context, &event);
 }
 
-static enum outcome offer_end(struct x86_machine *machine, enum x86_event_type type,
+static enum outcome offer_end(struct machine *machine, enum x86_event_type type,
 			      const struct x86_instruction *instruction)
 {
 	return offer(machine, type, instruction) ? ACCEPTED : DEAD_END;
 }
 
-static bool in_code(const struct x86_machine *machine, uint64_t address)
-{
-	return address >= machine->emulation->begin && address < machine->emulation->end;
-}
-
-static bool first_visit(struct x86_machine *machine, uint64_t target)
-{
-	return table_insert(&machine->taken_jumps, target | 1ULL << 63)->value++ == 0;
-}
-
-static enum outcome jump(struct x86_machine *machine, const struct x86_instruction *instruction)
+static enum outcome jump(struct machine *machine, const struct x86_instruction *instruction)
 {
 	uint64_t target = machine->path.pc + instruction->immediate;
 
-	if (!in_code(machine, target))
+	if (!machine_holds_code(machine, target))
 		return offer_end(machine, X86_JUMP_OUT, instruction);
-	machine->path.pc = target;
-	return first_visit(machine, target) ? GO_ON : LOOPED;
+	return machine_jump(machine, target);
 }
 
-/* Follows the path that falls through, and keeps the branch's target for later. */
-static enum outcome branch(struct x86_machine *machine, const struct x86_instruction *instruction)
+static enum outcome branch(struct machine *machine, const struct x86_instruction *instruction)
 {
-	uint64_t target = machine->path.pc + instruction->immediate;
-
-	if (in_code(machine, target) && machine->pending_count < MAX_PENDING_PATHS) {
-		machine->pending[machine->pending_count] = machine->path;
-		machine->pending[machine->pending_count++].pc = target;
-	}
-	return GO_ON;
+	return machine_branch(machine, machine->path.pc + instruction->immediate);
 }
 
-static enum outcome call(struct x86_machine *machine, const struct x86_instruction *instruction)
+static enum outcome call(struct machine *machine, const struct x86_instruction *instruction)
 {
 	/* A call to the next instruction is a way to push the PC. */
 	if (instruction->opcode == 0xe8 && instruction->immediate == 0)
 		return push(machine, SYMBOLIC_UNKNOWN);
 	if (offer(machine, X86_CALL, instruction))
 		return ACCEPTED;
-	forget(machine, X86_SCRATCH_REGISTERS);
+	machine_forget(machine, X86_SCRATCH_REGISTERS);
 	return GO_ON;
 }
 
-static enum outcome group_ff(struct x86_machine *machine, const struct x86_instruction *instruction)
+static enum outcome group_ff(struct machine *machine, const struct x86_instruction *instruction)
 {
 	bool indexed = instruction->index != NO_REGISTER;
 
@@ -202,13 +117,13 @@ static enum outcome group_ff(struct x86_machine *machine, const struct x86_instr
 	case 6:
 		return push(machine, read_operand(machine, instruction));
 	default:
-		forget(machine, instruction->writes);
+		machine_forget(machine, instruction->writes);
 		return GO_ON;
 	}
 }
 
 /* The 64-bit moves and sums that addresses on the stack are made with. */
-static enum outcome compute(struct x86_machine *machine, const struct x86_instruction *instruction)
+static enum outcome compute(struct machine *machine, const struct x86_instruction *instruction)
 {
 	struct symbolic_value *registers = machine->path.registers;
 	uint8_t reg = instruction->reg, rm = instruction->rm;
@@ -232,11 +147,11 @@ static enum outcome compute(struct x86_machine *machine, const struct x86_instru
 		registers[rm] = symbolic_add(registers[rm], add ? instruction->immediate
 								: -instruction->immediate);
 	else
-		forget(machine, instruction->writes);
+		machine_forget(machine, instruction->writes);
 	return GO_ON;
 }
 
-static enum outcome execute_one_byte(struct x86_machine *machine,
+static enum outcome execute_one_byte(struct machine *machine,
 				     const struct x86_instruction *instruction)
 {
 	struct symbolic_value *registers = machine->path.registers;
@@ -283,90 +198,51 @@ static enum outcome execute_one_byte(struct x86_machine *machine,
 	}
 }
 
-static bool fetch(struct x86_machine *machine, struct x86_instruction *instruction)
+static bool fetch(struct machine *machine, struct x86_instruction *instruction)
 {
-	uint64_t pc = machine->path.pc, offset = pc - machine->window_address;
+	struct emulator *emulator = emulator_of(machine);
+	uint64_t pc = machine->path.pc, offset = pc - emulator->window_address;
 
-	if (!in_code(machine, pc))
+	if (!machine_holds_code(machine, pc))
 		return false;
-	if (offset >= machine->window_length ||
-	    machine->window_length - offset < MAX_INSTRUCTION_SIZE) {
-		machine->window_address = pc;
-		machine->window_length = memory_read_some(machine->emulation->memory, pc,
-							  machine->window, sizeof(machine->window));
+	if (offset >= emulator->window_length ||
+	    emulator->window_length - offset < MAX_INSTRUCTION_SIZE) {
+		emulator->window_address = pc;
+		emulator->window_length =
+			memory_read_some(emulator->emulation->memory, pc, emulator->window,
+					 sizeof(emulator->window));
 		offset = 0;
 	}
-	return x86_decode(machine->window + offset, machine->window_length - offset, instruction);
+	return x86_decode(emulator->window + offset, emulator->window_length - offset, instruction);
 }
 
-static enum outcome execute(struct x86_machine *machine)
+static enum outcome execute(struct machine *machine)
 {
 	struct x86_instruction instruction;
 
 	if (!fetch(machine, &instruction))
 		return DEAD_END;
 	machine->path.pc += instruction.length;
-	name_unknown_sp(machine);
 	if (instruction.map == X86_MAP_ONE_BYTE)
 		return execute_one_byte(machine, &instruction);
 	if (instruction.map == X86_MAP_0F && instruction.opcode == 0x0b) /* ud2 */
 		return DEAD_END;
 	if (instruction.map == X86_MAP_0F && instruction.opcode >> 4 == 8)
 		return branch(machine, &instruction);
-	forget(machine, instruction.writes);
+	machine_forget(machine, instruction.writes);
 	return GO_ON;
-}
-
-/* Moves to a way that was not taken and has not been seen since. */
-static bool backtrack(struct x86_machine *machine)
-{
-	while (machine->pending_count) {
-		const struct path *path = &machine->pending[--machine->pending_count];
-
-		if (first_visit(machine, path->pc)) {
-			machine->path = *path;
-			return true;
-		}
-	}
-	return false;
-}
-
-/* The budget starts afresh when SP moves, so that it lasts through pushes and epilogues. */
-static bool run(struct x86_machine *machine)
-{
-	const unsigned int budget = machine->emulation->budget;
-
-	for (unsigned int total = 0, quiet = 0; quiet < budget; total++, quiet++) {
-		const struct symbolic_value sp = machine->path.registers[X86_RSP];
-		enum outcome outcome = execute(machine);
-
-		if (outcome == ACCEPTED)
-			return true;
-		if (total == MAX_BUDGETS * budget)
-			return false;
-		if (outcome != GO_ON && !backtrack(machine))
-			return outcome == LOOPED && offer(machine, X86_ENDLESS, NULL);
-		if (!symbolic_equal(&sp, &machine->path.registers[X86_RSP]))
-			quiet = 0;
-	}
-	return offer(machine, X86_ENDLESS, NULL);
 }
 
 bool x86_emulate(const struct x86_emulation *emulation, uint64_t pc)
 {
-	/* The machine is not zeroed, since it is large and a short run touches little of it. */
-	struct x86_machine machine;
+	struct emulator emulator;
 
-	machine.emulation = emulation;
-	machine.path.pc = pc;
-	machine.path.store_count = machine.pending_count = 0;
-	machine.window_address = machine.window_length = 0;
-	machine.taken_jumps = (struct table){ 0 };
-	machine.next_opaque_base = MAX_REGISTERS;
-	for (int reg = 0; reg < X86_REGISTER_COUNT; reg++)
-		machine.path.registers[reg] = symbolic_register(reg);
+	emulator.emulation = emulation;
+	emulator.window_address = emulator.window_length = 0;
+	machine_start(&emulator.machine, X86_REGISTER_COUNT, emulation->begin, emulation->end, pc);
 
-	bool accepted = run(&machine);
-	table_clear(&machine.taken_jumps, NULL);
-	return accepted;
+	enum outcome outcome = machine_run(&emulator.machine, emulation->budget, execute);
+
+	return outcome == ACCEPTED ||
+	       (outcome == LOOPED && offer(&emulator.machine, X86_ENDLESS, NULL));
 }

@@ -1,12 +1,7 @@
-/*
- * Finds out how to step out of code that has no unwind tables, by running it forwards on symbols.
- * From any instruction, the path to a `ret` shows where the return address and the caller's
- * registers are, whatever part of a frame exists by then. The result is a formula over the
- * registers at the start, so it can be cached by PC.
- */
+/* Runs x86-64 code on the machine of arch/machine.h, and offers what it meets. */
 #pragma once
 
-#include "arch/symbolic.h"
+#include "arch/machine.h"
 #include "arch/x86_64/decode.h"
 #include "target/memory.h"
 
@@ -24,25 +19,18 @@ enum x86_event_type {
 	X86_ENDLESS, /* every path loops, or the budget is spent */
 };
 
-struct x86_machine;
-
 /* The machine's state is the one before the instruction. */
 struct x86_event {
 	enum x86_event_type type;
 	uint64_t pc;
 	const struct x86_instruction *instruction; /* NULL for X86_ENDLESS */
-	const struct x86_machine *machine;
+	const struct machine *machine;
 };
-
-struct symbolic_value x86_machine_register(const struct x86_machine *machine,
-					   enum x86_register reg);
-struct symbolic_value x86_machine_word(const struct x86_machine *machine,
-				       struct symbolic_value address);
 
 struct x86_emulation {
 	struct memory *memory;
 	uint64_t begin, end; /* of the code */
-	unsigned int budget; /* instructions since SP last moved; a few times that in all */
+	unsigned int budget; /* as machine_run() takes it */
 	bool (*accept)(void *context, const struct x86_event *event); /* true ends the emulation */
 	void *context;
 };

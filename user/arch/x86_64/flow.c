@@ -67,7 +67,8 @@ bool x86_follows_call(struct memory *memory, uint64_t address)
 }
 
 /* mov r10, ADDRESS; call r10, or jmp r10. This is how HotSpot reaches beyond 2 GiB. */
-uint64_t x86_far_target(const uint8_t *code, size_t size, size_t previous, size_t offset)
+uint64_t x86_far_target(const uint8_t *code, size_t size, uint64_t address __attribute__((unused)),
+			size_t previous, size_t offset)
 {
 	uint64_t target = 0;
 

@@ -35,12 +35,12 @@ const struct arch *host_arch(void)
 	return &arch_x86_64;
 }
 
-/* KVM's leaves come second when it also poses as Hyper-V. */
 bool host_watchpoints_follow_writes(void)
 {
 	return true;
 }
 
+/* KVM's leaves come second when it also poses as Hyper-V. */
 bool host_has_async_page_faults(void)
 {
 	for (unsigned int leaf = 0x40000000; leaf <= 0x40000100; leaf += 0x100) {

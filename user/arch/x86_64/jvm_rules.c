@@ -37,12 +37,12 @@ struct search {
 
 static struct symbolic_value register_at(const struct x86_event *event, enum x86_register reg)
 {
-	return x86_machine_register(event->machine, reg);
+	return machine_register(event->machine, reg);
 }
 
 static struct symbolic_value stack_word(const struct x86_event *event, int64_t offset)
 {
-	return x86_machine_word(event->machine, symbolic_add(register_at(event, X86_RSP), offset));
+	return machine_word(event->machine, symbolic_add(register_at(event, X86_RSP), offset));
 }
 
 static bool add_rule(struct search *search, struct jvm_rule rule)
@@ -230,8 +230,8 @@ static struct jvm_rule frame_at_call(const struct x86_event *event, uint32_t siz
 		return whole_frame(event, size);
 	/* SP has been aligned, and so the stub keeps a frame pointer. */
 	return frame_pointer_frame(
-		fp, x86_machine_word(event->machine, symbolic_add(fp, SLOT_RETURN_ADDRESS)),
-		x86_machine_word(event->machine, fp));
+		fp, machine_word(event->machine, symbolic_add(fp, SLOT_RETURN_ADDRESS)),
+		machine_word(event->machine, fp));
 }
 
 static bool at_setup_or_alignment(void *aligns, const struct x86_event *event)

@@ -110,10 +110,9 @@ static struct saved_register saved_as(struct symbolic_value value, const struct 
 }
 
 /* The rule for a machine that is about to return. */
-static bool rule_at_exit(const struct x86_machine *machine, struct step_rule *rule)
+static bool rule_at_exit(const struct machine *machine, struct step_rule *rule)
 {
-	struct symbolic_value sp = x86_machine_register(machine, X86_RSP),
-			      cfa = symbolic_add(sp, 8);
+	struct symbolic_value sp = machine_register(machine, X86_RSP), cfa = symbolic_add(sp, 8);
 
 	if (!symbolic_is_computable(cfa) || cfa.loads > 1)
 		return false;
@@ -121,9 +120,9 @@ static bool rule_at_exit(const struct x86_machine *machine, struct step_rule *ru
 	rule->cfa.indirect = cfa.loads;
 	rule->cfa.addend = cfa.offset[1];
 	if (!cfa.loads)
-		rule->saved[X86_RIP] = saved_as(x86_machine_word(machine, sp), &rule->cfa);
+		rule->saved[X86_RIP] = saved_as(machine_word(machine, sp), &rule->cfa);
 	for (size_t i = X86_RBP; i < X86_RULE_REGISTER_COUNT; i++)
-		rule->saved[i] = saved_as(x86_machine_register(machine, i), &rule->cfa);
+		rule->saved[i] = saved_as(machine_register(machine, i), &rule->cfa);
 	return rule->saved[X86_RIP].how != SAVED_UNKNOWN;
 }
 
@@ -137,7 +136,7 @@ static bool is_tail_call(const struct x86_instruction *jump, struct symbolic_val
 static bool accept_exit(void *context, const struct x86_event *event)
 {
 	struct inference *inference = context;
-	struct symbolic_value sp = x86_machine_register(event->machine, X86_RSP);
+	struct symbolic_value sp = machine_register(event->machine, X86_RSP);
 	bool from_sp = is_offset_from(sp, X86_RSP);
 
 	if (event->type == X86_CALL && from_sp) {
@@ -165,14 +164,13 @@ static bool holds(struct symbolic_value value, enum x86_register reg)
 }
 
 /* Where a machine that started at a function's entry keeps the caller's @reg. */
-static struct saved_register find_saved(const struct x86_machine *machine, enum x86_register reg)
+static struct saved_register find_saved(const struct machine *machine, enum x86_register reg)
 {
 	for (int offset = -8; offset >= -8 * MAX_PUSHES; offset -= 8)
-		if (holds(x86_machine_word(machine,
-					   symbolic_add(symbolic_register(X86_RSP), offset)),
+		if (holds(machine_word(machine, symbolic_add(symbolic_register(X86_RSP), offset)),
 			  reg))
 			return (struct saved_register){ SAVED_AT, BASE_CFA, offset - 8 };
-	if (holds(x86_machine_register(machine, reg), reg))
+	if (holds(machine_register(machine, reg), reg))
 		return (struct saved_register){ SAVED_VALUE, reg, 0 };
 	return (struct saved_register){ SAVED_UNKNOWN, 0, 0 };
 }
@@ -181,12 +179,12 @@ static struct saved_register find_saved(const struct x86_machine *machine, enum 
 static bool accept_from_entry(void *context, const struct x86_event *event)
 {
 	struct inference *inference = context;
-	struct symbolic_value sp = x86_machine_register(event->machine, X86_RSP);
+	struct symbolic_value sp = machine_register(event->machine, X86_RSP);
 
 	if (!is_offset_from(sp, X86_RSP) || sp.offset[0] > 0 || sp.offset[0] < -(int32_t)MIB)
 		return false;
 	if (event->type == X86_FRAME_SETUP && !inference->called && event->pc < inference->pc &&
-	    sp.offset[0] == -8 && holds(x86_machine_word(event->machine, sp), X86_RBP)) {
+	    sp.offset[0] == -8 && holds(machine_word(event->machine, sp), X86_RBP)) {
 		inference->rule = arch_x86_64.frame_pointer_rule;
 		return true;
 	}

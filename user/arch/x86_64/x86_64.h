@@ -21,13 +21,14 @@ extern const struct arch arch_x86_64;
 /* flow.c */
 bool x86_decode_flow(const uint8_t *bytes, size_t size, uint64_t address, struct instruction *out);
 bool x86_follows_call(struct memory *memory, uint64_t address);
-uint64_t x86_far_target(const uint8_t *code, size_t size, size_t previous, size_t offset);
+uint64_t x86_far_target(const uint8_t *code, size_t size, uint64_t address, size_t previous,
+			size_t offset);
 
 /* printer.c */
 struct instruction_printer *x86_open_printer(struct error *err);
 
 /* effect.c */
-void x86_describe(const uint8_t *bytes, size_t size, struct effect *out);
+void x86_describe(const uint8_t *code, size_t size, size_t offset, struct effect *out);
 bool x86_holds_constant(const uint8_t *code, size_t size, uint32_t constant);
 
 /* native_rules.c */

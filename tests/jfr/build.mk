@@ -11,3 +11,9 @@ test-programs: $(JMC_JARS)
 
 $(JMC_JARS): tests/jfr/jmc/pom.xml tests/jfr/jmc/SHA256SUMS
 	$(fetch_jars)
+
+test-programs: $(BUILD)/tests/traced_profile
+
+$(BUILD)/tests/traced_profile: $(BUILD)/obj/tests/jfr/traced_profile.o $(BUILD)/libjprof.a
+	@mkdir -p $(@D)
+	@$(CC) $(ALL_LDFLAGS) -o $@ $^ $(LIBS)

@@ -54,9 +54,11 @@ def record(
     return path
 
 
-def record_with_async_profiler(path: Path, options: str, rounds: int = 6) -> Path:
+def record_with_async_profiler(
+    path: Path, options: str, program: str = "Recorded", args: Sequence[object] = (6,)
+) -> Path:
     flag = f"-agentpath:{async_profiler_library()}=start,{options},file={path}"
-    run_tool(*java_command(default_jdk(), HERE / "Recorded.java", rounds, flags=[flag, "-Xmx64m"]))
+    run_tool(*java_command(default_jdk(), HERE / f"{program}.java", *args, flags=[flag, "-Xmx64m"]))
     return path
 
 

@@ -180,6 +180,17 @@ def test_chunks_add_up_in_any_order_gzipped_and_cut_short(folder):
         assert ("cut short" in run_jprof("report", joined).stderr) == is_cut
 
 
+def test_the_chunks_of_one_recording_add_up(folder):
+    """async-profiler starts a chunk once a second, if the last is full."""
+    options = "event=cpu-clock,interval=500us,alloc=4k,chunksize=256k"
+    path = record_with_async_profiler(folder / "chunks.jfr", options, "Ticking", [24])
+    assert path.read_bytes().count(b"FLR\0\0\2") >= 2
+    for event, total in [("cpu", []), ("alloc", ["--total"])]:
+        theirs, ours = converted(path, f"--{event}", *total), report_stacks(path, "-e", event)
+        assert ours.total() == theirs.total()
+        assert ours.matching(r"Ticking\.tock").total() == theirs.matching(r"Ticking\.tock").total()
+
+
 @pytest.mark.sanitize
 def test_a_recording_of_async_profiler_reads_as_its_converter_reads_it(folder):
     options = "event=cpu-clock,interval=1ms,wall=5ms,alloc=64k,lock=0"

@@ -1,11 +1,13 @@
 """`-o x.jfr`, as the JDK's jfr, Mission Control, async-profiler's converter and jprof read it."""
 
 import re
+import subprocess
 from collections import defaultdict
 
 import pytest
 
 from harness import (
+    BUILD,
     ROOT,
     Folded,
     default_jdk,
@@ -180,6 +182,25 @@ def test_each_sample_has_its_true_time_and_thread(tmp_path):
                 assert event["sampledThread"]["osThreadId"] in names
                 is_right.append(nanoseconds(event["startTime"]) // 50_000_000 % 2 == parity)
     assert len(is_right) >= 20 and sum(is_right) >= 0.9 * len(is_right)
+
+
+def test_a_trace_selects_its_own_samples_and_no_other(tmp_path):
+    source, path = tmp_path / "traced.pb.gz", tmp_path / "traced.jfr"
+    with source.open("wb") as out:
+        subprocess.run([BUILD / "tests/traced_profile"], stdout=out, check=True)
+    assert run_jprof("report", source, "-o", path).returncode == 0
+    assert converted(path, "--cpu", "--tag", f"{2:032x}") == {("second",): 800}
+    assert read_by_mission_control(path)["cpu"].total() == 2400
+    assert report_stacks(path, "--threads") == report_stacks(source, "--threads")
+
+    events = printed_events(path, "jprof.Request", "jdk.GCPhasePause")
+    fields = ("traceId", "spanId", "endpoint")
+    requests = {tuple(event[key] for key in fields) for _, event in events if "traceId" in event}
+    assert requests == {(f"{n:032x}", f"ab0{n}" + "0" * 12, "GET /orders/{id}") for n in (1, 2)}
+    # The other is the sum of two.
+    (pause,) = (event for kind, event in events if kind == "jdk.GCPhasePause")
+    assert nanoseconds(pause["startTime"]) == 1_700_000_000_500_000_000
+    assert "7.00 ms" in run_tool(find_jdk(25).tool("jfr"), "view", "gc-pauses", path)
 
 
 FOLDED = {

@@ -420,6 +420,14 @@ static int count(struct importer *importer, struct occurrence *event, struct err
 	return 0;
 }
 
+static int check_memory(const struct jfr_recording *recording, struct error *err)
+{
+	if (profile_memory(recording->profile) <= PROFILE_MAX_MEMORY)
+		return 0;
+	return error_set(err, -EFBIG,
+			 "its stacks need more than 2 GiB: split it with jfr disassemble");
+}
+
 static void importer_clear(struct importer *importer)
 {
 	jfr_constants_clear(&importer->constants);
@@ -440,12 +448,14 @@ int jfr_add_events(struct jfr_recording *recording, struct jfr_chunk *chunk, str
 	};
 	struct jfr_cursor cursor = { 0 };
 	struct occurrence event;
-	int rc = 0;
 
 	forget_threads_after_gap(recording, &chunk->header);
 	while (next_known(&importer, &cursor, &event))
 		survey(&importer, &event);
 	declare_events(&importer);
+
+	int rc = check_memory(recording, err);
+
 	cursor = (struct jfr_cursor){ 0 };
 	while (rc == 0 && next_known(&importer, &cursor, &event)) {
 		enum role role = event.type->role;
@@ -456,11 +466,7 @@ int jfr_add_events(struct jfr_recording *recording, struct jfr_chunk *chunk, str
 			continue;
 		if (chunk->is_damaged)
 			break;
-		rc = count(&importer, &event, err);
-		if (profile_memory(recording->profile) > PROFILE_MAX_MEMORY)
-			return error_set(err, -EFBIG,
-					 "its stacks need more than 2 GiB: split it with jfr "
-					 "disassemble");
+		rc = count(&importer, &event, err) ?: check_memory(recording, err);
 	}
 	return rc;
 }

@@ -23,6 +23,8 @@ from report.reporting import refusal
 pytestmark = pytest.mark.sanitize
 
 GOOD = chunk(usual_pools(), sample())
+# JDK 8 fills in the rest of a header only when it finishes the chunk.
+UNFINISHED = b"FLR\0\0\2\0\0" + bytes(range(200, 248)) + GOOD[56:]
 
 
 @pytest.fixture
@@ -58,6 +60,7 @@ REFUSED = {
     "endless waits": (chunk(usual_pools(), wait(2**62)), "2^62"),
     "cut in its only chunk": (GOOD[:-1], "no finished chunk"),
     "being written": (chunk(usual_pools(), sample(), state=255), "no finished chunk"),
+    "no header, before a chunk": (GOOD + UNFINISHED + GOOD, "chunk 2 of this JFR recording is dam"),
     "no samples": (chunk(usual_pools()), "has no samples"),
 }
 
@@ -66,6 +69,12 @@ REFUSED = {
 def test_a_bad_recording_is_refused_by_name(save, name):
     content, cause = REFUSED[name]
     assert cause in refusal(save(content)).partition("odd.jfr: ")[2]
+
+
+def test_the_chunk_that_jdk_8_did_not_finish_is_left_out(save):
+    path = save(GOOD + UNFINISHED + bytes(3 << 20))
+    assert report_stacks(path) == {("shop/App.run",): 1}
+    assert "cut short" in run_jprof("report", path).stderr
 
 
 def test_what_a_killed_jvm_had_flushed_is_read(save):
@@ -99,6 +108,12 @@ def test_samples_keep_their_time_in_chunks_that_are_out_of_order(save):
     since, until = (START_NS // 10**9 + second for second in (5, 15))
     chosen = report_stacks(path, "--since", since, "--until", until)
     assert chosen == {("shop/App.early",): 1, ("shop/App.late",): 1}
+
+
+def test_cpu_is_shown_even_if_the_first_chunk_has_none(save):
+    path = save(chunk(usual_pools(), wait(5)) + chunk(usual_pools(), sample(1500), second=10))
+    assert report_stacks(path, "--since", "+11s", "--until", "+12s") == {("shop/App.run",): 1}
+    assert report_stacks(path, "-e", "lock", "--until", START_NS // 10**9 + 1).total() == 5_000_000
 
 
 def test_hits_of_a_counter_are_not_called_cpu(save):

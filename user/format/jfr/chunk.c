@@ -19,9 +19,7 @@ bool jfr_header_read(const uint8_t bytes[static JFR_HEADER_SIZE], struct jfr_hea
 	out->major = jfr_big_endian(&reader, 2);
 	out->minor = jfr_big_endian(&reader, 2);
 	out->size = jfr_big_endian(&reader, 8);
-
-	uint64_t pools_offset = jfr_big_endian(&reader, 8);
-
+	out->pools_offset = jfr_big_endian(&reader, 8);
 	out->metadata_offset = jfr_big_endian(&reader, 8);
 	out->start_unix_ns = jfr_big_endian(&reader, 8);
 	out->duration_ns = jfr_big_endian(&reader, 8);
@@ -30,7 +28,7 @@ bool jfr_header_read(const uint8_t bytes[static JFR_HEADER_SIZE], struct jfr_hea
 
 	uint8_t state = jfr_big_endian(&reader, 1);
 
-	out->is_readable = pools_offset && out->metadata_offset && state != STATE_UPDATING;
+	out->is_readable = out->pools_offset && out->metadata_offset && state != STATE_UPDATING;
 	out->is_finished = out->is_readable && state == STATE_FINISHED;
 	return memcmp(bytes, "FLR", 4) == 0;
 }

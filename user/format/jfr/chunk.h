@@ -11,7 +11,7 @@
 
 struct jfr_header {
 	uint16_t major, minor;
-	uint64_t size, metadata_offset;
+	uint64_t size, pools_offset, metadata_offset;
 	uint64_t start_unix_ns, duration_ns;
 	uint64_t start_ticks, ticks_per_second;
 	bool is_finished;

@@ -7,6 +7,7 @@
 #include "profile/selection.h"
 
 #define BLOCK_SIZE MIB
+#define MAX_UNFINISHED_SIZE (256 * MIB)
 /* Each chunk that is older than all before it moves the whole timeline. */
 #define MAX_OLDER_CHUNKS 1000
 
@@ -48,8 +49,38 @@ static int damaged(const struct parser *parser, struct error *err)
 			 parser->chunks + 1);
 }
 
+/* Until JDK 8 finishes a chunk, its size, offsets and times are whatever a buffer held before. */
+static bool may_be_unfinished(const struct jfr_header *header)
+{
+	return !header->minor &&
+	       (header->size >> 48 ||
+		MAX(header->pools_offset, header->metadata_offset) >= header->size ||
+		MAX(header->start_unix_ns, header->duration_ns) > JFR_MAX_TIME_NS);
+}
+
+/* Reads on to find out. Only the last chunk can be unfinished, and any other is damaged. */
+static bool is_last_chunk(struct parser *parser)
+{
+	static const char start[] = { 'F', 'L', 'R', 0, 0, 2 };
+
+	for (size_t read = 0; read < MAX_UNFINISHED_SIZE; read += BLOCK_SIZE) {
+		uint8_t *end = parser->bytes.items + parser->bytes.count;
+
+		memmove(parser->bytes.items, end - sizeof(start), sizeof(start));
+		parser->bytes.count = sizeof(start);
+
+		bool has_more = fill(parser, sizeof(start) + BLOCK_SIZE);
+
+		if (memmem(parser->bytes.items, parser->bytes.count, start, sizeof(start)))
+			return false;
+		if (!has_more)
+			return true;
+	}
+	return false;
+}
+
 /* Returns -ENODATA for a chunk that was never finished. */
-static int read_header(const struct parser *parser, struct jfr_header *header, struct error *err)
+static int read_header(struct parser *parser, struct jfr_header *header, struct error *err)
 {
 	if (!jfr_header_read(parser->bytes.items, header))
 		return damaged(parser, err);
@@ -61,6 +92,8 @@ static int read_header(const struct parser *parser, struct jfr_header *header, s
 			header->major, header->minor);
 	if (!header->is_readable)
 		return -ENODATA;
+	if (may_be_unfinished(header))
+		return is_last_chunk(parser) ? -ENODATA : damaged(parser, err);
 	if (header->size > JFR_MAX_CHUNK_SIZE)
 		return error_set(err, -EFBIG,
 				 "chunk %zu of this JFR recording is over 1 GiB: record with a "
@@ -140,6 +173,26 @@ static bool forgive_early_end(gzFile in)
 	return status == Z_BUF_ERROR;
 }
 
+/* A report shows the first event, and the first chunk may have had no CPU sample. */
+static struct profile *with_cpu_first(struct profile *profile)
+{
+	int cpu = profile_find_event(profile, "cpu");
+	struct error too_large;
+
+	if (cpu <= 0)
+		return profile;
+
+	struct profile *ordered = profile_new();
+
+	profile_add_event(ordered, profile_event(profile, cpu));
+	if (profile_merge(ordered, profile, &too_large) < 0) {
+		profile_free(ordered);
+		return profile;
+	}
+	profile_free(profile);
+	return ordered;
+}
+
 int jfr_read(const struct input_source *source, struct profile **out, struct error *err)
 {
 	cleanup(parser_free) struct parser parser = { .source = source,
@@ -170,6 +223,6 @@ int jfr_read(const struct input_source *source, struct profile **out, struct err
 			    "with -XX:FlightRecorderOptions:memorysize",
 			    source->name);
 	selection_recount(parser.recording.profile);
-	*out = take(parser.recording.profile);
+	*out = with_cpu_first(take(parser.recording.profile));
 	return 0;
 }

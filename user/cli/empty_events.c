@@ -91,6 +91,10 @@ static char *why_empty(const struct run_result *result, size_t index)
 				 event->name);
 	if (stats->unprobed_events & 1U << index)
 		return xasprintf("%s was never probed", event->name);
+	if (result->follows_jmh)
+		return xstrdup(
+			"none was taken while JMH was surely measuring; measure for longer, or "
+			"if the benchmark's own thread sleeps, sample wall too");
 	switch (event->kind) {
 	case EVENT_CPU:
 	case EVENT_WALL:

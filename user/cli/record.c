@@ -224,6 +224,7 @@ static void stop(struct run *run, enum run_end end)
 			options->exact_inlining && run->arguments.target.exact_inlining_given,
 		.can_raise_limit = options->stack_limit < RECORDER_MAX_STACK_LIMIT,
 		.left_processes_out = run->left_processes_out,
+		.follows_jmh = options->follows_jmh,
 	};
 }
 

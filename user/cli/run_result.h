@@ -22,6 +22,7 @@ struct run_result {
 	bool can_raise_limit;
 	bool all_filtered_out;
 	bool left_processes_out;
+	bool follows_jmh;
 	/* jprof's own cost so far, from run_result_measure_cost(). */
 	uint64_t cpu_ns;
 	uint64_t lifetime_ns;

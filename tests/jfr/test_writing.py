@@ -188,7 +188,7 @@ def test_a_trace_selects_its_own_samples_and_no_other(tmp_path):
     source, path = tmp_path / "traced.pb.gz", tmp_path / "traced.jfr"
     with source.open("wb") as out:
         subprocess.run([BUILD / "tests/traced_profile"], stdout=out, check=True)
-    assert run_jprof("report", source, "-o", path).returncode == 0
+    assert "lacks 2 collection pauses" in run_jprof("report", source, "-o", path).stderr
     assert converted(path, "--cpu", "--tag", f"{2:032x}") == {("second",): 800}
     assert read_by_mission_control(path)["cpu"].total() == 2400
     assert report_stacks(path, "--threads") == report_stacks(source, "--threads")

@@ -39,7 +39,7 @@ struct writer {
 	stint_list stints;
 	FILE *out; /* NULL while measuring */
 	jfr_bytes event;
-	uint64_t events_size, last_time;
+	uint64_t events_size, last_time, pauses_left_out;
 };
 
 static void writer_clear(struct writer *writer)
@@ -284,16 +284,18 @@ static void write_pauses(struct writer *writer)
 {
 	const struct history *history = profile_history(writer->profile);
 	const struct frames *frames = profile_frames(writer->profile);
+	bool is_of_one_jvm = true;
 
+	writer->pauses_left_out = 0;
 	if (!history)
 		return;
+	vec_for_each(pause, &history->pauses)
+		is_of_one_jvm &= pause->pid == history->pauses.items[0].pid;
 	vec_for_each(pause, &history->pauses) {
-		if (pause->pid != history->pauses.items[0].pid)
-			return;
-	}
-	vec_for_each(pause, &history->pauses) {
-		if (pause->count > 1)
+		if (pause->count > 1 || !is_of_one_jvm) {
+			writer->pauses_left_out += pause->count;
 			continue;
+		}
 		jfr_put(&writer->event, TYPE_PAUSE, jfr_time_of(pause->offset_ns),
 			pause->duration_ns, 0, NO_COLLECTION);
 		jfr_put_text(&writer->event, frames_string(frames, pause->collector));
@@ -339,7 +341,7 @@ static void write_header(const struct writer *writer, size_t metadata_size, size
 	fwrite(state_and_flags, 1, sizeof(state_and_flags), writer->out);
 }
 
-static void mention_other_events(const struct writer *writer)
+static void mention_gaps(const struct writer *writer)
 {
 	for (event_id id = 0; id < writer->type_of.count; id++) {
 		if (writer->type_of.items[id] == TYPE_OTHER_SAMPLE)
@@ -347,6 +349,10 @@ static void mention_other_events(const struct writer *writer)
 				 "jprof.Sample events",
 				 profile_event(writer->profile, id)->name);
 	}
+	if (writer->pauses_left_out)
+		log_info("note: the JFR file lacks %ju collection pauses, which could not be told "
+			 "apart or are of several JVMs",
+			 (uintmax_t)writer->pauses_left_out);
 }
 
 int jfr_write(FILE *out, const struct output_request *request, struct error *err)
@@ -374,6 +380,6 @@ int jfr_write(FILE *out, const struct output_request *request, struct error *err
 	fwrite(pools.items, 1, pools.count, out);
 	vec_free(&metadata);
 	vec_free(&pools);
-	mention_other_events(&writer);
+	mention_gaps(&writer);
 	return 0;
 }

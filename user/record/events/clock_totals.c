@@ -124,7 +124,9 @@ static void add_up_samples(struct clock_totals *totals, const struct profile *pr
 			by_labels[labels]->labels = labels;
 		}
 	}
-	for (const struct profile_entry *entry = entries; entry < entries + count; entry++) {
+	for (size_t i = 0; i < count; i++) {
+		const struct profile_entry *entry = &entries[i];
+
 		if (by_labels[entry->labels])
 			by_labels[entry->labels]->balances[entry->event].sampled += entry->weight;
 	}

@@ -22,7 +22,9 @@ final class Recording {
         final int status;
 
         Failure(int status, String messages) {
-            super(messages.isEmpty() ? "jprof ended with status " + status : messages.trim());
+            super(messages.isEmpty()
+                    ? "jprof ended with status " + status
+                    : messages.replaceAll("(?m)^jprof: (note|warning): .*\n", "").trim());
             this.status = status;
         }
     }

@@ -4,7 +4,7 @@ import json
 import random
 import subprocess
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -75,23 +75,26 @@ def shop_samples() -> list[Sample]:
     return [random_sample(rng, event) for event in ["cpu", "wall", "alloc"] for _ in range(400)]
 
 
-def write_profile(samples: list[Sample], path: Path) -> Path:
-    def frames(sample: Sample) -> Iterator[list[object]]:
-        for i, name in enumerate(sample.stack):
-            kind, line = (sample.kinds[i], sample.lines[i]) if sample.kinds else (C2, 0)
-            file = sample.candidates if name == UNRESOLVED else f"{name.split('.')[0]}.java"
-            yield [
-                name.removesuffix("_[k]"),
-                kind,
-                file if line or name == UNRESOLVED else "",
-                line,
-            ]
+def sample_row(sample: Sample) -> list[object]:
+    """As write_profile.c reads it."""
+    frames = []
+    for i, name in enumerate(sample.stack):
+        kind, line = (sample.kinds[i], sample.lines[i]) if sample.kinds else (C2, 0)
+        file = sample.candidates if name == UNRESOLVED else f"{name.split('.')[0]}.java"
+        frames.append(
+            [name.removesuffix("_[k]"), kind, file if line or name == UNRESOLVED else "", line]
+        )
+    return [sample.event, UNITS[sample.event], sample.seconds, sample.value, sample.labels, frames]
 
-    rows = [[s.event, UNITS[s.event], s.seconds, s.value, s.labels, [*frames(s)]] for s in samples]
-    subprocess.run(
-        [BUILD / "tests/write_profile", path], input=json.dumps(rows).encode(), check=True
-    )
+
+def run_writer(given: object, path: Path) -> Path:
+    command = [BUILD / "tests/write_profile", path]
+    subprocess.run(command, input=json.dumps(given).encode(), check=True)
     return path
+
+
+def write_profile(samples: list[Sample], path: Path) -> Path:
+    return run_writer([sample_row(sample) for sample in samples], path)
 
 
 def report(path: Path, stacks: Stacks, *options: str, base: Stacks | None = None) -> Path:

@@ -89,6 +89,15 @@ def time_opening(browser: Any, page: Path) -> float:
     return statistics.median(opens)
 
 
+def time_actions(browser: Any, actions: dict[str, tuple[str, str]]) -> dict[str, float]:
+    figures = {}
+    for name, steps in actions.items():
+        scripts = [TIME_ACTION.replace("ACTION", step) for step in steps]
+        times = [[run_script(browser, script) for script in scripts] for _ in range(RUNS)]
+        figures[f"{name}, ms"] = max(statistics.median(step) for step in zip(*times, strict=True))
+    return figures
+
+
 def measure_page(browser: Any, page: Path) -> dict[str, float]:
     opening = time_opening(browser, page)
     browser.execute_cdp_cmd("HeapProfiler.collectGarbage", {})
@@ -97,11 +106,7 @@ def measure_page(browser: Any, page: Path) -> dict[str, float]:
         "open, ms": opening,
         "page memory, MB": (heap["usedSize"] + heap.get("backingStorageSize", 0)) / 2**20,
     }
-    for name, steps in ACTIONS.items():
-        scripts = [TIME_ACTION.replace("ACTION", step) for step in steps]
-        times = [[run_script(browser, script) for script in scripts] for _ in range(RUNS)]
-        figures[f"{name}, ms"] = max(statistics.median(step) for step in zip(*times, strict=True))
-    return figures
+    return figures | time_actions(browser, ACTIONS)
 
 
 def write_comparison(folded: Path) -> Path:

@@ -2,9 +2,10 @@
 
 #include "base/clock.h"
 #include "base/table.h"
+#include "format/page/history.h"
 #include "profile/roles.h"
 
-#define DATA_VERSION 2
+#define DATA_VERSION 3
 
 struct page_frame {
 	uint32_t method;
@@ -31,12 +32,15 @@ struct page_entry {
 /* A base's frames, nodes and label sets follow the profile's own, under the same root. */
 struct page {
 	const struct flame *flame;
+	const struct profile *recorded;
 	VEC(struct page_frame) frames;
 	VEC(struct page_node) nodes; /* in preorder */
 	VEC(struct page_entry) entries[FLAME_SIDES];
 	json_t *files;
 	struct table file_indexes; /* by id among the flame's strings */
 	json_t *label_sets;
+	json_t *history; /* NULL if there is none */
+	page_numbers history_numbers;
 };
 
 /* Where the code is: its source file, or else its library, or the candidates if it is unresolved.
@@ -134,6 +138,22 @@ static uint32_t *place_entries(const struct page *page, enum flame_side side, co
 	return starts;
 }
 
+static void add_history(struct page *page, const uint32_t *nodes, uint32_t *sets)
+{
+	const struct history *history = page_history(page->flame);
+
+	if (!history)
+		return;
+	vec_for_each(moment, &history->moments) {
+		if (!sets[moment->labels])
+			sets[moment->labels] = add_label_set(page, page->flame->sides[FLAME_AFTER],
+							     moment->labels);
+	}
+	page->history =
+		page_history_encode(page->flame, page->recorded,
+				    &(struct page_places){ nodes, sets }, &page->history_numbers);
+}
+
 static void add_side(struct page *page, enum flame_side side)
 {
 	const struct profile *profile = page->flame->sides[side];
@@ -159,53 +179,42 @@ static void add_side(struct page *page, enum flame_side side)
 			entry->bucket,	     profile_value(profile, entry), MAX(entry->count, 0)
 		};
 	}
+	if (side == FLAME_AFTER)
+		add_history(page, nodes, sets);
 }
 
-static void put_number(struct page_data *data, uint64_t number)
+static void put_frames(page_numbers *numbers, const struct page *page)
 {
-	for (; number >= 0x80; number >>= 7)
-		vec_push(&data->numbers, (uint8_t)(number | 0x80));
-	vec_push(&data->numbers, (uint8_t)number);
+	put_number(numbers, page->frames.count);
+	put_column(numbers, &page->frames, method);
+	put_column(numbers, &page->frames, kind);
+	put_column(numbers, &page->frames, role);
+	put_column(numbers, &page->frames, file);
+	put_column(numbers, &page->frames, line);
 }
 
-/* Tables are written a column at a time, since similar values side by side compress well. */
-#define put_column(data, vec, field)                               \
-	do {                                                       \
-		for (size_t row = 0; row < (vec)->count; row++)    \
-			put_number(data, (vec)->items[row].field); \
-	} while (0)
-
-static void put_frames(struct page_data *data, const struct page *page)
+static void put_nodes(page_numbers *numbers, const struct page *page)
 {
-	put_number(data, page->frames.count);
-	put_column(data, &page->frames, method);
-	put_column(data, &page->frames, kind);
-	put_column(data, &page->frames, role);
-	put_column(data, &page->frames, file);
-	put_column(data, &page->frames, line);
-}
-
-static void put_nodes(struct page_data *data, const struct page *page)
-{
-	put_number(data, page->nodes.count);
-	put_number(data, 0);
+	put_number(numbers, page->nodes.count);
+	put_number(numbers, 0);
 	for (size_t i = 1; i < page->nodes.count; i++)
-		put_number(data, page->nodes.items[i - 1].depth + 1 - page->nodes.items[i].depth);
-	put_column(data, &page->nodes, frame);
+		put_number(numbers,
+			   page->nodes.items[i - 1].depth + 1 - page->nodes.items[i].depth);
+	put_column(numbers, &page->nodes, frame);
 }
 
-static void put_entries(struct page_data *data, const struct page *page, enum flame_side side)
+static void put_entries(page_numbers *numbers, const struct page *page, enum flame_side side)
 {
 	const struct page_entry *entries = page->entries[side].items;
 
-	put_number(data, page->entries[side].count);
+	put_number(numbers, page->entries[side].count);
 	for (size_t i = 0; i < page->entries[side].count; i++)
-		put_number(data, entries[i].node - (i ? entries[i - 1].node : 0));
-	put_column(data, &page->entries[side], labels);
-	put_column(data, &page->entries[side], event);
-	put_column(data, &page->entries[side], bucket);
-	put_column(data, &page->entries[side], value);
-	put_column(data, &page->entries[side], count);
+		put_number(numbers, entries[i].node - (i ? entries[i - 1].node : 0));
+	put_column(numbers, &page->entries[side], labels);
+	put_column(numbers, &page->entries[side], event);
+	put_column(numbers, &page->entries[side], bucket);
+	put_column(numbers, &page->entries[side], value);
+	put_column(numbers, &page->entries[side], count);
 }
 
 static json_t *clean_string(const struct flame *flame, const char *text)
@@ -266,7 +275,8 @@ static json_t *describe_run(const struct flame *flame, enum flame_side side)
 			 describe_periods(flame, side), "quality", quality);
 }
 
-/* Returns the JSON of the block "description". Takes over the page's files and label sets. */
+/* Returns the JSON of the block "description". Takes over the page's files, label sets and history.
+ */
 static char *describe(struct page *page, json_t *annotations, json_t *findings)
 {
 	const struct flame *flame = page->flame;
@@ -285,14 +295,18 @@ static char *describe(struct page *page, json_t *annotations, json_t *findings)
 	json_object_set_new(description, "names", names);
 	json_object_set_new(description, "files", take(page->files));
 	json_object_set_new(description, "labelSets", take(page->label_sets));
+	if (page->history)
+		json_object_set_new(description, "historyFacts", take(page->history));
 	json_object_set(description, "annotations", annotations);
 	json_object_set(description, "findings", findings);
 	return json_dumps(description, JSON_COMPACT);
 }
 
-struct page_data page_data_encode(const struct flame *flame, json_t *annotations, json_t *findings)
+struct page_data page_data_encode(const struct flame *flame, const struct profile *recorded,
+				  json_t *annotations, json_t *findings)
 {
-	struct page page = { flame, .files = json_pack("[s]", ""), .label_sets = json_array() };
+	struct page page = { flame, recorded, .files = json_pack("[s]", ""),
+			     .label_sets = json_array() };
 	struct page_data data = { 0 };
 
 	vec_push(&page.frames, { 0 });
@@ -301,10 +315,11 @@ struct page_data page_data_encode(const struct flame *flame, json_t *annotations
 		add_side(&page, side);
 
 	data.description = describe(&page, annotations, findings);
-	put_frames(&data, &page);
-	put_nodes(&data, &page);
+	data.history = page.history_numbers;
+	put_frames(&data.numbers, &page);
+	put_nodes(&data.numbers, &page);
 	for (size_t side = 0; side < FLAME_SIDES; side++) {
-		put_entries(&data, &page, side);
+		put_entries(&data.numbers, &page, side);
 		vec_free(&page.entries[side]);
 	}
 	vec_free(&page.frames);
@@ -317,4 +332,5 @@ void page_data_free(struct page_data *data)
 {
 	free(data->description);
 	vec_free(&data->numbers);
+	vec_free(&data->history);
 }

@@ -4,12 +4,15 @@
 #include <jansson.h>
 
 #include "format/flame.h"
+#include "format/page/numbers.h"
 
 struct page_data {
 	char *description; /* JSON */
-	VEC(uint8_t) numbers;
+	page_numbers numbers;
+	page_numbers history; /* empty if there is none */
 };
 
-/* Borrows what page_annotations() and page_findings() give. */
-struct page_data page_data_encode(const struct flame *flame, json_t *annotations, json_t *findings);
+/* @flame shows @recorded. Borrows what page_annotations() and page_findings() give. */
+struct page_data page_data_encode(const struct flame *flame, const struct profile *recorded,
+				  json_t *annotations, json_t *findings);
 void page_data_free(struct page_data *data);

@@ -33,7 +33,12 @@ static int write_block(FILE *out, const char *id, const void *bytes, size_t size
 
 int page_write(FILE *out, const struct output_request *request, struct error *err)
 {
-	cleanup(flame_finish) struct flame flame = flame_start(request);
+	struct view_options options = *request->options;
+
+	options.keeps_history = !request->base;
+
+	cleanup(flame_finish) struct flame flame =
+		flame_start(&(struct output_request){ request->profile, request->base, &options });
 	cleanup(json_decrefp) json_t *annotations = NULL;
 	int rc = page_annotations(&flame, request->profile, &annotations, err);
 
@@ -42,12 +47,15 @@ int page_write(FILE *out, const struct output_request *request, struct error *er
 
 	cleanup(json_decrefp) json_t *findings = page_findings(request);
 	cleanup(page_data_free) struct page_data data =
-		page_data_encode(&flame, annotations, findings);
+		page_data_encode(&flame, request->profile, annotations, findings);
 
 	if (!data.description)
 		return error_set(err, -ENOMEM, "out of memory for the profile's names");
 	fwrite(page, 1, sizeof(page), out);
 	rc = write_block(out, "description", data.description, strlen(data.description), err);
+	/* The page reads the history last, but must find out at once if the file was cut short. */
+	if (rc == 0 && data.history.count)
+		rc = write_block(out, "history", data.history.items, data.history.count, err);
 	if (rc == 0)
 		rc = write_block(out, "numbers", data.numbers.items, data.numbers.count, err);
 	fputs("</body>\n</html>\n", out);

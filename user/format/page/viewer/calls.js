@@ -33,7 +33,7 @@ function callList(app, chosen, direction) {
     const cells = sides.map((side, i) =>
       valueCell(model, side, pair[i].value, side.methods.total[chosen]),
     );
-    if (profile.diff)
+    if (sides.length > 1)
       cells.push(changeCell(comparison?.judge(pair, "total"), () => model.presenceOf(method)));
     const name = profile.names[method];
     const button = make("button", { title: name }, ...methodLabel(model, method));
@@ -44,7 +44,8 @@ function callList(app, chosen, direction) {
     calls.length > MAX_CALLS
       ? `the first ${MAX_CALLS} of ${formatCount(calls.length)}`
       : calls.length || "none";
-  const titles = profile.diff && rows.length ? ["before", "after", "change"] : [];
+  const titles =
+    sides.length > 1 && rows.length ? [...sides.map(({ run }) => run.name), "change"] : [];
   const headings = titles.map((title) => make("th", { className: `side ${title}` }, title));
   return [
     make("h4", {}, direction, span("faint", ` ${count}`)),

@@ -261,5 +261,7 @@ export function boxesOf({ box, slivers }) {
  */
 export function describeCell(model, cell) {
   const boxes = boxesOf(cell);
-  return boxes.length > 1 ? describeSlivers(model, boxes) : describeBox(model, cell.box);
+  const parts = boxes.length > 1 ? describeSlivers(model, boxes) : describeBox(model, cell.box);
+  const caveat = model.selection?.caveat;
+  return caveat ? [...parts, make("div", { className: "caveat" }, caveat)] : parts;
 }

@@ -90,6 +90,13 @@ export function changeColor(before, after) {
   ]);
 }
 
+/** @param {number} heat From 0 for the least that is not nothing, to 1. */
+export function heatColor(heat) {
+  if (document.documentElement.dataset.theme === "dark")
+    return `hsl(${8 + 38 * heat} ${45 + 50 * heat}% ${24 + 40 * heat}%)`;
+  return `hsl(${44 - 42 * heat} ${95 - 17 * heat}% ${85 - 43 * heat}%)`;
+}
+
 export function rootColor() {
   return shade([215, 14, document.documentElement.dataset.theme === "dark" ? -6 : 12]);
 }

@@ -75,11 +75,11 @@ export function methodLabel(model, method) {
  */
 function measureColumns(model, name, title) {
   const { sides, comparison } = model;
-  const columns = sides.map((side) => {
+  const columns = sides.map((side, i) => {
     const values = side.methods[name];
     const greatest = values.reduce((a, b) => Math.max(a, b));
     return {
-      id: side.run.name === "before" ? `${name}Before` : name,
+      id: i < sides.length - 1 ? `${name}Before` : name,
       title: `${title} ${side.run.name}`.trim(),
       className: "number",
       rank: (/** @type {number} */ method) => values[method],

@@ -1,7 +1,7 @@
 /** Reads the profile that data.c put in the page. docs/flame-graph.md describes the format. */
 
+import { NumberReader, inflateElement } from "./blocks.js";
 import { STATE_KIND } from "./colors.js";
-import { element } from "./dom.js";
 import { ROLE } from "./roles.js";
 import { treeFromClimbs } from "./stacks.js";
 
@@ -37,12 +37,13 @@ import { treeFromClimbs } from "./stacks.js";
  * @property {[string, string][][]} labelSets
  * @property {import("./annotation.js").Annotations} annotations
  * @property {import("./findings.js").Finding[]} findings
+ * @property {import("./history.js").HistoryFacts} [historyFacts]
  */
 
 /** @typedef {Record<"method" | "kind" | "role" | "file" | "line", Int32Array>} Frames */
 /** @typedef {Record<"node" | "labels" | "event" | "bucket", Int32Array>} EntryKeys */
 /** @typedef {EntryKeys & Record<"value" | "count", Float64Array>} Entries */
-/** @typedef {Recording & {name: "" | "before" | "after", entries: Entries}} Run */
+/** @typedef {Recording & {name: "" | "before" | "after" | "rest" | "chosen", entries: Entries}} Run */
 
 /**
  * @typedef {object} Tables
@@ -51,56 +52,16 @@ import { treeFromClimbs } from "./stacks.js";
  * @property {Entries} entries
  * @property {Run[]} runs The profile, after its base if it has one.
  * @property {Uint8Array} isMethod By name. A state or a class is none, unless a stack starts with it.
+ * @property {import("./history.js").History} [history] It is read after the first view is drawn.
  */
 
 /** @typedef {Description & Recording & Tables} Profile */
 
-const DATA_VERSION = 2;
-
-/** Columns of variable-length numbers, seven bits to a byte. */
-class NumberReader {
-  /** @param {Uint8Array} bytes */
-  constructor(bytes) {
-    this.bytes = bytes;
-    this.offset = 0;
-  }
-
-  /**
-   * @template {Int32Array | Float64Array} Column
-   * @param {Column} column
-   */
-  fill(column) {
-    const bytes = this.bytes;
-    let offset = this.offset;
-    for (let i = 0; i < column.length; i++) {
-      let value = 0;
-      let scale = 1;
-      for (; bytes[offset] >= 128; scale *= 128) value += (bytes[offset++] - 128) * scale;
-      column[i] = value + bytes[offset++] * scale;
-    }
-    this.offset = offset;
-    return column;
-  }
-
-  /** Reads a table's length, and returns a function that reads its next column. */
-  table() {
-    const [length] = this.fill(new Int32Array(1));
-    return () => this.fill(new Int32Array(length));
-  }
-}
-
-/** @param {string} id */
-function inflateElement(id) {
-  const text = atob(element(id).textContent ?? "");
-  const bytes = new Uint8Array(text.length);
-  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
-  element(id).remove();
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate")));
-}
+const DATA_VERSION = 3;
 
 /** @param {NumberReader} reader */
 function readFrames(reader) {
-  const column = reader.table();
+  const column = reader.table().indexes;
   const [method, kind, role, file, line] = Array.from({ length: 5 }, column);
   role.forEach((value, frame) => {
     if (value === ROLE.state) kind[frame] = STATE_KIND;
@@ -110,7 +71,7 @@ function readFrames(reader) {
 
 /** @param {NumberReader} reader */
 function readEntries(reader) {
-  const column = reader.table();
+  const column = reader.table().indexes;
   const node = column();
   for (let i = 1; i < node.length; i++) node[i] += node[i - 1];
   const keys = { node, labels: column(), event: column(), bucket: column() };
@@ -129,7 +90,7 @@ export async function loadProfile() {
 
   const reader = new NumberReader(new Uint8Array(numbers));
   const frames = readFrames(reader);
-  const column = reader.table();
+  const column = reader.table().indexes;
   const tree = treeFromClimbs(column(), column(), frames.method);
   const entries = readEntries(reader);
   const { base } = description;

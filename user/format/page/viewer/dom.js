@@ -57,7 +57,7 @@ export function withBar(target, fraction) {
  */
 export function refill(parent, children) {
   const controls = () =>
-    /** @type {HTMLElement[]} */ ([...parent.querySelectorAll("button, input")]);
+    /** @type {HTMLElement[]} */ ([...parent.querySelectorAll("button, input, select")]);
   const focused = controls().findIndex((control) => control === document.activeElement);
   parent.replaceChildren(...children);
   controls()[focused]?.focus({ preventScroll: true });

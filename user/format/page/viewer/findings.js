@@ -32,8 +32,21 @@ function searchFor(names, methods) {
  * Whether the page leaves out or regroups some of what the findings are shares of.
  * @param {import("./state.js").State} state
  */
-function isNarrowed({ time, focus, label, drop, hide, hideKind }) {
-  return Boolean(time || focus) || [label, drop, hide, hideKind].some((list) => list.length > 0);
+function isNarrowed({
+  time,
+  span: exact,
+  request,
+  slower,
+  focus,
+  label,
+  track,
+  drop,
+  hide,
+  hideKind,
+}) {
+  return [time, exact, request, slower, focus, label, track, drop, hide, hideKind].some(
+    ({ length }) => length > 0,
+  );
 }
 
 /**
@@ -75,5 +88,7 @@ function fillFindings(app, panel) {
 export function renderFindings(app) {
   const panel = /** @type {HTMLDetailsElement} */ (element("findings"));
   if (panel.hidden && app.profile.findings.length) fillFindings(app, panel);
+  // A pane needs the room, but the reader may open the findings again beside it.
+  app.model.remember("findingsFolded", [app.pane.shown], () => (panel.open &&= !app.pane.shown));
   panel.classList.toggle("narrowed", isNarrowed(app.state));
 }

@@ -19,7 +19,7 @@ const BUTTON_OF_KEY = new Map([
  * @param {App} app
  */
 function escape(app) {
-  if (closePanel()) return;
+  if (closePanel() || app.pane.escape()) return;
   if (document.activeElement === app.searchBar.input) app.focusView();
   app.update(app.state.search ? { search: "" } : { zoom: "" });
 }
@@ -70,6 +70,8 @@ function commandFor(app, event) {
   const method = inTable ? app.table.chosen : app.graph.method;
   const action = METHOD_ACTIONS.find((candidate) => candidate.key === key);
   const button = BUTTON_OF_KEY.get(key);
+  const ofPane = app.pane.command(event);
+  if (ofPane) return ofPane;
   if (action && method > 0) return () => action.run(app, method);
   if (button) return () => element(button).click();
   const commands = new Map([
@@ -80,14 +82,15 @@ function commandFor(app, event) {
     ["t", () => app.update({ view: inTable ? "graph" : "table" })],
     ["e", () => app.toolbar.nextEvent()],
   ]);
-  const ofTimeline = new Map([
-    ["[", () => app.timeline.shift(-1)],
-    ["]", () => app.timeline.shift(1)],
-    ["{", () => app.timeline.stretch(1 / 2)],
-    ["}", () => app.timeline.stretch(2)],
+  const clock = app.pane.chart ?? app.timeline;
+  const ofTime = new Map([
+    ["[", () => clock.shift(-1)],
+    ["]", () => clock.shift(1)],
+    ["{", () => clock.stretch(1 / 2)],
+    ["}", () => clock.stretch(2)],
   ]);
   // In jprof serve, the chart above the page chooses the time.
-  if (!isHosted && ofTimeline.has(key)) return ofTimeline.get(key);
+  if ((app.pane.chart || !isHosted) && ofTime.has(key)) return ofTime.get(key);
   return commands.get(key) ?? (inTable ? tableCommand : graphCommand)(app, event);
 }
 

@@ -12,11 +12,11 @@ import { toggled } from "./state.js";
 
 /** @type {[label: string, before: number, after: number][]} */
 const CHANGE_KEY = [
-  ["Only before", 1, 0],
+  ["Only", 1, 0],
   ["Halved", 2, 1],
   ["No clear change", 1, 1],
   ["Doubled", 1, 2],
-  ["Only after", 0, 1],
+  ["Only", 0, 1],
 ];
 
 /**
@@ -83,9 +83,10 @@ function stateKey(app) {
 function colorKey(app) {
   const scheme = app.state.view === "table" ? "kind" : colorScheme(app.model);
   if (scheme === "change")
-    return CHANGE_KEY.map(([label, before, after]) =>
-      span("", swatch(changeColor(before, after)), label),
-    );
+    return CHANGE_KEY.map(([label, before, after]) => {
+      const side = before && after ? "" : ` ${app.model.sides[after].run.name}`;
+      return span("", swatch(changeColor(before, after)), label + side);
+    });
   if (scheme === "package")
     return [span("faint", "Each Java package has a colour of its own; the rest is grey.")];
   return scheme === "kind" ? kindKey(app) : [];

@@ -7,11 +7,14 @@ import { renderFilters } from "./filters.js";
 import { renderFindings } from "./findings.js";
 import { Graph } from "./graph.js";
 import { renderHeader } from "./header.js";
+import { loadHistory } from "./history.js";
 import { handleKey } from "./keys.js";
 import { renderLegend } from "./legend.js";
 import { closePanel, closePanelIfOutside } from "./menu.js";
 import { Model } from "./model.js";
+import { Pane } from "./pane.js";
 import { SearchBar, matchNames } from "./search.js";
+import { needsHistory } from "./selection.js";
 import { formatState, initialState, parseState, resetState } from "./state.js";
 import { renderEmptiness, renderSummary } from "./summary.js";
 import { MethodTable } from "./table.js";
@@ -26,7 +29,7 @@ const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 
 function viewSize() {
   const { clientWidth, clientHeight } = element("view");
-  return `${clientWidth} ${clientHeight} ${devicePixelRatio}`;
+  return `${clientWidth} ${clientHeight} ${element("pane").clientHeight} ${devicePixelRatio}`;
 }
 
 export class App {
@@ -38,6 +41,7 @@ export class App {
     this.toolbar = new Toolbar(this);
     this.searchBar = new SearchBar(this);
     this.timeline = new Timeline(this);
+    this.pane = new Pane(this);
     this.graph = new Graph(this);
     this.table = new MethodTable(this);
     /** What the last change was a part of, if it was. */
@@ -50,9 +54,10 @@ export class App {
   listen() {
     addEventListener("keydown", (event) => handleKey(this, event));
     // A redraw may move the view's edges again, which an observer must not do itself.
-    new ResizeObserver(() =>
+    const observer = new ResizeObserver(() =>
       requestAnimationFrame(() => this.drawnSize === viewSize() || this.render()),
-    ).observe(element("view"));
+    );
+    for (const id of ["view", "pane"]) observer.observe(element(id));
     prefersDark.addEventListener("change", () => this.render());
     watchFragment((fragment) => {
       this.model.state = parseState(fragment, this.initial);
@@ -131,6 +136,7 @@ export class App {
     const { theme, view } = this.state;
     const focused = document.activeElement;
     document.documentElement.dataset.theme = theme || (prefersDark.matches ? "dark" : "light");
+    document.body.classList.toggle("diff", this.model.sides.length > 1);
     const isEmpty = renderEmptiness(this.model);
     renderHeader(this.model);
     this.toolbar.render();
@@ -143,6 +149,7 @@ export class App {
     const shown = isEmpty ? "" : view === "table" ? "table" : "graph";
     element("graph").hidden = shown !== "graph";
     element("table").hidden = shown !== "table";
+    this.pane.render();
     this.timeline.render();
     for (const name of /** @type {const} */ (["graph", "table"])) {
       if (name === shown) this[name].render();
@@ -160,9 +167,18 @@ export class App {
 try {
   document.documentElement.classList.toggle("hosted", isHosted);
   const profile = await loadProfile();
-  document.body.classList.toggle("diff", profile.diff);
-  new App(profile).render();
+  const { historyFacts } = profile;
+  // The first view does not wait for the history, unless a link asks for some of it.
+  const waits = historyFacts && needsHistory(parseState(location.hash, initialState(profile)));
+  if (waits) profile.history = await loadHistory(historyFacts);
+  const app = new App(profile);
+  app.render();
   performance.mark("drawn");
+  if (historyFacts && !waits) {
+    await new Promise((resolve) => setTimeout(resolve));
+    profile.history = await loadHistory(historyFacts);
+    if (needsHistory(app.state)) app.render();
+  }
 } catch (error) {
   element("empty").hidden = false;
   element("empty-title").textContent = "This profile cannot be shown";

@@ -8,8 +8,10 @@ import { KINDS } from "./colors.js";
 import { Comparison } from "./comparison.js";
 import { STATE_LABEL, allowedLabelSets, labelValue, withoutKey } from "./labels.js";
 import { fractionOf } from "./numbers.js";
+import { selectMoments } from "./selection.js";
 import { Side } from "./side.js";
 import { methodsOfNodes, outermostNodes, stacksThrough, withHidden, withTotals } from "./stacks.js";
+import { listThreads } from "./threads.js";
 import { followZoom } from "./zoom.js";
 
 /** @import { Box } from "./boxes.js" */
@@ -105,31 +107,69 @@ export class Model {
     });
   }
 
+  /** By label set: whether it passes the label filters. */
+  get labelledSets() {
+    const { label } = this.state;
+    return this.remember("labelledSets", [JSON.stringify(label)], () =>
+      allowedLabelSets(this.profile, label),
+    );
+  }
+
+  /** @param {Uint8Array} labelSets Those that pass; the chosen threads' are left. */
+  ofChosenThreads(labelSets) {
+    if (!this.state.track.length) return labelSets;
+    const { list, ofSet } = listThreads(this);
+    const chosen = new Set(this.state.track);
+    return labelSets.map((passes, id) => Number(passes && chosen.has(list[ofSet[id]].key)));
+  }
+
+  get allowedSets() {
+    const { labelledSets } = this;
+    return this.remember("allowedSets", [labelledSets, JSON.stringify(this.state.track)], () =>
+      this.ofChosenThreads(labelledSets),
+    );
+  }
+
+  /** By node: whether its stack is dropped. Null if none is. */
+  get dropped() {
+    const { tree } = this.profile;
+    const { drop } = this.state;
+    if (!drop.length) return null;
+    return this.remember("dropped", [JSON.stringify(drop)], () =>
+      stacksThrough(tree, outermostNodes(tree, this.markMethods(drop))),
+    );
+  }
+
+  /** What is summed from the history; null while the figures are the entries' own. */
+  get selection() {
+    return selectMoments(this);
+  }
+
   /** @returns {Filter} */
   get filter() {
-    const { tree } = this.profile;
-    const { drop, label, time } = this.state;
-    return this.remember("filter", [this.eventIndex, time, JSON.stringify([drop, label])], () => {
+    const { eventIndex, allowedSets, dropped, selection } = this;
+    const inputs = [eventIndex, this.state.time, allowedSets, dropped, selection];
+    return this.remember("filter", inputs, () => {
       const { steps } = this;
       return {
-        event: this.eventIndex,
-        labelSets: allowedLabelSets(this.profile, label),
+        event: eventIndex,
+        labelSets: allowedSets,
         buckets: steps && [steps[0], steps[1] < this.stepCount ? steps[1] : Infinity],
-        dropped: drop.length
-          ? stacksThrough(tree, outermostNodes(tree, this.markMethods(drop)))
-          : null,
+        dropped,
+        runs: selection?.runs,
       };
     });
   }
 
   /**
-   * The timeline is the newer profile's, so a span of it leaves the base whole.
+   * The timeline is the newer profile's, so a span of it leaves the base whole. The runs of a
+   * selection are cut to it already.
    * @param {Filter} filter
    * @param {Side[]} [stale]
    */
   makeSides(filter, tree = this.tree, stale) {
     const { profile } = this;
-    return profile.runs.map((run, i) => {
+    return (filter.runs ?? profile.runs).map((run, i) => {
       const buckets = run.entries === profile.entries ? filter.buckets : null;
       return new Side(profile, run, tree, { ...filter, buckets }, stale?.[i]);
     });
@@ -180,7 +220,7 @@ export class Model {
    * @param {number} method
    */
   presenceOf(method) {
-    if (this.sides.every((side) => side.methods.total[method])) return "";
+    if (!this.profile.diff || this.sides.every((side) => side.methods.total[method])) return "";
     const [before, after] = this.wholeSides.map((side) => side.methods.total[method]);
     return before && !after ? "gone" : after && !before ? "new" : "";
   }
@@ -237,7 +277,9 @@ export class Model {
   weighLabel(key) {
     const { profile, filter } = this;
     return this.remember(`label ${key}`, [filter], () => {
-      const labelSets = allowedLabelSets(profile, withoutKey(this.state.label, key));
+      const labelSets = this.ofChosenThreads(
+        allowedLabelSets(profile, withoutKey(this.state.label, key)),
+      );
       const sides = this.makeSides({ ...filter, labelSets });
       /** @type {Map<string, number[]>} */
       const values = new Map();

@@ -35,6 +35,15 @@ export function formatCount(count) {
   return String(Math.round(count)).replace(/\B(?=(\d{3})+$)/g, ",");
 }
 
+/**
+ * A span of time can hold part of a wait, and so part of a sample.
+ * @param {number} count
+ */
+function formatSamples(count) {
+  if (count >= 100) return formatCount(count);
+  return count > 0 && count < 0.005 ? "<0.01" : String(Number(count.toFixed(count < 1 ? 2 : 1)));
+}
+
 /** @param {number} seconds */
 export function formatSeconds(seconds) {
   return formatScaled(seconds * 1e9, TIME_UNITS);
@@ -47,7 +56,7 @@ export function formatSeconds(seconds) {
  */
 export function formatBare(value, { unit }) {
   if (unit === "nanoseconds") return value ? formatScaled(value, TIME_UNITS) : "0";
-  return unit === "bytes" ? formatScaled(value, BYTE_UNITS) : formatCount(value);
+  return unit === "bytes" ? formatScaled(value, BYTE_UNITS) : formatSamples(value);
 }
 
 /**
@@ -56,7 +65,8 @@ export function formatBare(value, { unit }) {
  */
 export function formatValue(value, event) {
   if (event.unit === "nanoseconds" || event.unit === "bytes") return formatBare(value, event);
-  return `${formatCount(value)} ${value === 1 && event.unit === "samples" ? "sample" : event.unit}`;
+  const count = formatSamples(value);
+  return `${count} ${count === "1" && event.unit === "samples" ? "sample" : event.unit}`;
 }
 
 /**

@@ -199,10 +199,11 @@ export class Painter {
   /** @param {Box} box */
   labelOf(box) {
     if (box.parent) return this.model.profile.names[box.method];
-    const { boxes, sides, event } = this.model;
-    const values = sides.map(({ weights, run }) =>
-      `${formatValue(boxes.weigh(box, weights), event)} ${run.name}`.trim(),
-    );
+    const { boxes, sides, event, selection } = this.model;
+    const values = sides.map(({ weights, run }, i) => {
+      const amount = formatValue(boxes.weigh(box, weights), event);
+      return `${selection?.judgements[i].qualify(amount) ?? amount} ${run.name}`.trim();
+    });
     return `${rootName(this.model)} · ${values.join(", ")}`;
   }
 }

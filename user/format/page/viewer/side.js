@@ -18,6 +18,7 @@ import { MIN_SLICES, Sums } from "./sums.js";
  * @property {Uint8Array} [labelSets] Those that pass.
  * @property {[number, number] | null} [buckets]
  * @property {Uint8Array | null} [dropped] By node.
+ * @property {Run[]} [runs] What to sum, in place of the profile's own.
  */
 
 /** @typedef {"top" | "through"} Span The stacks that end at a node, or all those that have it. */

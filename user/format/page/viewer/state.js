@@ -15,6 +15,16 @@
  * @property {string} zoom See zoom.js.
  * @property {string} focus A method whose calls are merged into one root.
  * @property {string} time "FROM-TO" in seconds.
+ * @property {string} pane "heat", "threads", "requests", or "" for none.
+ * @property {string} sight The time that the heat map and the threads are zoomed to, as `time`.
+ * @property {string} span As `time`, but of any length, and so summed from moments.
+ * @property {string[]} track Threads; see threads.js.
+ * @property {string} order Of the threads: "busiest", "sight" for the busiest there, or "name".
+ * @property {string} jvm The pid whose figures are shown.
+ * @property {string} find Narrows the list of requests.
+ * @property {string} request See requests.js.
+ * @property {string} slower Chooses the requests that are longer, in milliseconds.
+ * @property {boolean} rest Whether the chosen requests are compared with all others.
  * @property {string[]} hide Methods.
  * @property {string[]} hideKind
  * @property {string[]} drop Methods whose stacks are left out.
@@ -41,6 +51,16 @@ export function initialState(profile) {
     zoom: "",
     focus: "",
     time: "",
+    pane: "",
+    sight: "",
+    span: "",
+    track: [],
+    order: "busiest",
+    jvm: "",
+    find: "",
+    request: "",
+    slower: "",
+    rest: false,
     hide: [],
     hideKind: [],
     drop: [],
@@ -81,13 +101,13 @@ export function formatState(state, initial) {
 }
 
 /**
- * The first view of the same event, as a graph or a table, in the same theme.
+ * The first view of the same event, as a graph or a table, with the same pane and theme.
  * @param {State} state
  * @param {State} initial
  * @returns {State}
  */
-export function resetState({ event, view, theme }, initial) {
-  return { ...initial, event, view, theme };
+export function resetState({ event, view, pane, theme }, initial) {
+  return { ...initial, event, view, pane, theme };
 }
 
 /**

@@ -5,23 +5,50 @@ import { element, make, refill, span } from "./dom.js";
 import { groupFilters, withoutKey } from "./labels.js";
 import { briefName } from "./names.js";
 import { formatShare, formatValue } from "./numbers.js";
+import { chooseRequests } from "./selection.js";
+import { MILLISECOND, formatSpan, parseSpan } from "./spans.js";
 import { formatState, resetState, toggled } from "./state.js";
+import { listThreads } from "./threads.js";
 import { formatSteps } from "./timeline.js";
 
 /** @import { App } from "./main.js" */
 /** @import { Model } from "./model.js" */
 /** @import { State } from "./state.js" */
 
+/** @typedef {[label: string, value: string, undo: Partial<State>]} Chip */
+
 /**
+ * What was chosen in the pane.
  * @param {Model} model
- * @returns {[label: string, value: string, undo: Partial<State>][]}
  */
+function historyChips(model) {
+  const { state, profile } = model;
+  const time = profile.history && parseSpan(state.span);
+  const choice = chooseRequests(model);
+  /** @type {Chip[]} */
+  const chips = time ? [["span", formatSpan(time), { span: "" }]] : [];
+  if (state.track.length) {
+    const { list, byKey } = listThreads(model);
+    const names = state.track.map((key) => list[byKey.get(key) ?? -1]?.name ?? key);
+    const text = names.length > 2 ? `${names.length} chosen` : names.join(", ");
+    chips.push([names.length > 1 ? "tracks" : "track", text, { track: [] }]);
+  }
+  if (!choice) return chips;
+  const undo = { request: "", slower: "", rest: false };
+  if (choice.limit === null) chips.push(["request", state.request, undo]);
+  else chips.push(["requests over", `${choice.limit / MILLISECOND} ms`, undo]);
+  if (state.rest) chips.push(["against", "all other requests", { rest: false }]);
+  return chips;
+}
+
+/** @param {Model} model */
 function narrowings(model) {
   const { state, profile, steps } = model;
-  /** @type {ReturnType<typeof narrowings>} */
+  /** @type {Chip[]} */
   const chips = [];
   if (steps)
     chips.push([profile.diff ? "time after" : "time", formatSteps(model, steps), { time: "" }]);
+  chips.push(...historyChips(model));
   for (const [key, values] of groupFilters(state.label)) {
     chips.push([
       key,
@@ -55,11 +82,12 @@ function narrowings(model) {
 }
 
 /** @param {Model} model */
-function describeAmount({ sides, wholeSides, event, comparison }) {
+function describeAmount({ sides, wholeSides, event, comparison, selection }) {
   const amounts = sides.map(({ total, run }, i) => {
-    const whole = wholeSides[i].total;
+    const whole = wholeSides[selection ? 0 : i].total;
     const share = total < whole ? formatShare(total, whole) : "";
-    const value = formatValue(total, event);
+    const amount = formatValue(total, event);
+    const value = selection?.judgements[i].qualify(amount) ?? amount;
     if (!run.name) return share ? `${value}, ${share} of the profile` : value;
     return `${value}${share && ` (${share})`} ${run.name}`;
   });
@@ -87,6 +115,7 @@ export function renderSummary(app) {
   const timeline = app.profile.diff ? "the timeline of the newer profile" : "the timeline";
   const hint = span("timeline-hint faint", `Drag over ${timeline} to see only those seconds`);
   element("amount").textContent = describeAmount(model);
+  element("caveat").textContent = model.selection?.caveat ?? "";
   refill(element("chips"), canReset ? [...chips, reset] : model.hasTimeline ? [hint] : []);
 }
 
@@ -100,6 +129,11 @@ function findEmptiness(model) {
     return [
       `This profile has no ${event.name.replace("samples", "")} samples`,
       "The target may have been idle. Profile for longer, or see where it waits with -e wall.",
+    ];
+  if (state.request && chooseRequests(model)?.isChosen.includes(1) === false)
+    return [
+      "This profile has no such request",
+      "It may lie outside the run, or have been too short for a sample. Press Reset.",
     ];
   if (sides.every((side) => !side.total) || (state.view !== "table" && !model.boxes.root.weight))
     return [

@@ -1,9 +1,12 @@
 /** The strip that shows when the samples were taken, and chooses a span of time. */
 
+import { Bins } from "./bins.js";
 import { stateColor } from "./colors.js";
 import { element, prepareCanvas, snap, themeValue } from "./dom.js";
 import { formatValue } from "./numbers.js";
 import { findMatches } from "./search.js";
+import { chooseRequests, judgeMoments, passingMoments } from "./selection.js";
+import { SECOND, formatOffset, parseSpan } from "./spans.js";
 import { hideTooltip, showTooltip } from "./tooltip.js";
 
 /** @import { App } from "./main.js" */
@@ -18,19 +21,6 @@ const TICK_SECONDS = [
 /** @param {number} seconds */
 function roundSeconds(seconds) {
   return Number(seconds.toFixed(6));
-}
-
-/** @param {number} seconds */
-function formatOffset(seconds) {
-  if (seconds < 120) return `${Number(seconds.toFixed(seconds < 10 ? 3 : 2))} s`;
-  const [hours, minutes, rest] = [
-    Math.floor(seconds / 3600),
-    Math.floor(seconds / 60) % 60,
-    Number((seconds % 60).toFixed(2)),
-  ];
-  return [hours && `${hours} h`, minutes && `${minutes} min`, rest && `${rest} s`]
-    .filter(Boolean)
-    .join(" ");
 }
 
 /**
@@ -100,6 +90,7 @@ export class Timeline {
   choose(range) {
     this.app.update({
       time: range?.map((edge) => roundSeconds(this.app.model.secondsAt(edge))).join("-") ?? "",
+      span: "",
     });
   }
 
@@ -133,7 +124,9 @@ export class Timeline {
       .flatMap(({ values }) => [...values.subarray(from, to)])
       .reduce((a, b) => a + b, 0);
     const value = formatValue(sum, model.event) + (profile.diff ? " after" : "");
-    return `${formatSteps(model, [from, to])} · ${value}`;
+    const { history } = profile;
+    const judgement = history && chooseRequests(model) && judgeMoments(model, history);
+    return `${formatSteps(model, [from, to])} · ${judgement ? judgement.qualify(value) : value}`;
   }
 
   /** The layers of the bars, from the bottom: what the search matches, then each thread state. */
@@ -146,14 +139,54 @@ export class Timeline {
         state,
         values: new Float64Array(this.count),
       }));
-      const sides = model.steps ? model.makeSides({ ...model.filter, buckets: null }) : model.sides;
-      const { labels, bucket, value, node } = profile.entries;
-      for (const entry of sides[sides.length - 1].entryOf) {
-        const layer = matches?.stacks[node[entry]] ? 0 : 1 + Math.max(0, stateOfSet[labels[entry]]);
-        layers[layer].values[Math.min(bucket[entry], this.count - 1)] += value[entry];
-      }
+      const layerOf = (/** @type {number} */ node, /** @type {number} */ labels) =>
+        matches?.stacks[node] ? 0 : 1 + Math.max(0, stateOfSet[labels]);
+      const sums = layers.map(({ values }) => values);
+      if (profile.history && chooseRequests(model)) this.addMoments(sums, layerOf, profile.history);
+      else this.addEntries(sums, layerOf);
       return layers;
     });
+  }
+
+  /**
+   * @param {Float64Array[]} sums By layer.
+   * @param {(node: number, labels: number) => number} layerOf
+   */
+  addEntries(sums, layerOf) {
+    const { model, profile } = this.app;
+    const { labels, bucket, value, node } = profile.entries;
+    const sides =
+      model.steps || model.selection
+        ? model.makeSides({ ...model.filter, buckets: null, runs: undefined })
+        : model.sides;
+    for (const i of sides[sides.length - 1].entryOf)
+      sums[layerOf(node[i], labels[i])][Math.min(bucket[i], this.count - 1)] += value[i];
+  }
+
+  /**
+   * @param {Float64Array[]} sums By layer.
+   * @param {(node: number, labels: number) => number} layerOf
+   * @param {import("./history.js").History} history
+   */
+  addMoments(sums, layerOf, history) {
+    const { model, profile } = this.app;
+    const { start, spread, value, node, labels } = history.moments;
+    const { rows, scales } = passingMoments(model, history);
+    // What lies past the last whole step counts towards that.
+    const bins = sums.map(() => new Bins(0, Math.round(profile.bucket * SECOND), this.count + 1));
+    for (const i of rows)
+      bins[layerOf(node[i], labels[i])].add(start[i], spread[i], value[i] * scales[i]);
+    bins.forEach((layer, i) =>
+      layer.finish().forEach((sum, step) => (sums[i][Math.min(step, this.count - 1)] += sum)),
+    );
+  }
+
+  /** What is chosen, in steps. A span of the heat map or the threads may start inside one. */
+  get chosen() {
+    const { model, profile, state } = this.app;
+    const span = profile.history && parseSpan(state.span);
+    const steps = span?.map((edge) => Math.min(edge / SECOND / profile.bucket, this.count));
+    return this.dragged ?? steps ?? model.steps ?? [0, this.count];
   }
 
   /**
@@ -162,7 +195,7 @@ export class Timeline {
    */
   paintBars(context, width) {
     const perBar = Math.ceil((this.count * 4) / width);
-    const [from, to] = this.dragged ?? this.app.model.steps ?? [0, this.count];
+    const [from, to] = this.chosen;
     const { series } = this;
     const colors = series.map(({ state }, i) =>
       state === null ? themeValue(i ? "--timeline" : "--match") : stateColor(state),

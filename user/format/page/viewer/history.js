@@ -1,0 +1,149 @@
+/** Reads the history that history.c put in the page. Times are nanoseconds from the run's start. */
+
+import { NumberReader, inflateElement } from "./blocks.js";
+
+/**
+ * @typedef {object} HistoryFacts
+ * @property {boolean} hasRequests
+ * @property {boolean} hasOnlyRequests
+ * @property {boolean} isPartial
+ * @property {boolean} isThinned
+ * @property {boolean} lacksPauses
+ * @property {boolean} seesWaits
+ * @property {number} wholeFrom Requests that are shorter may be gone.
+ * @property {number} period Between two samples of a thread; 0 if no clock drives them.
+ * @property {string[]} parts The names of the parts of a request's length.
+ * @property {string[]} texts
+ */
+
+/**
+ * @typedef {object} Pause
+ * @property {number} start
+ * @property {number} end Of the time in which it lies.
+ * @property {number} duration Less than that time if its place is not exact.
+ * @property {number} count
+ * @property {string} name
+ */
+
+/** @typedef {Record<typeof JVM_FIGURES[number] | "time", number>} Reading -1 is unknown. */
+/** @typedef {{pid: string, pauses: Pause[], readings: Reading[]}} Jvm Both are in order of time. */
+/** @typedef {ReturnType<typeof readMoments>} Moments In order of their starts. */
+/** @typedef {ReturnType<typeof readRequests>} Requests The slowest first. */
+/** @typedef {HistoryFacts & {moments: Moments, requests: Requests, jvms: Jvm[]}} History */
+
+const SCALE_PARTS = 2 ** 20;
+export const TRACE_ID_BYTES = 16;
+/** As enum jvm_figure. */
+const JVM_FIGURES = /** @type {const} */ ([
+  "heapUsed",
+  "heapCommitted",
+  "pauses",
+  "pauseTime",
+  "safepoints",
+  "safepointTime",
+  "timeToSafepoint",
+  "compilations",
+  "compilationTime",
+]);
+
+/** @param {Float64Array} column */
+function asScales(column) {
+  return column.map((excess) => 1 + excess / SCALE_PARTS);
+}
+
+/** @param {NumberReader} reader */
+function readMoments(reader) {
+  const { length, indexes, amounts, signed } = reader.table();
+  const start = signed();
+  for (let i = 1; i < length; i++) start[i] += start[i - 1];
+  const [duration, isStretched] = [amounts(), indexes()];
+  return {
+    length,
+    start,
+    duration,
+    /** The time that its value is spread over. A short wait that stands for others has none. */
+    spread: duration.map((own, i) => (isStretched[i] ? 0 : own)),
+    node: indexes(),
+    labels: indexes(),
+    event: indexes(),
+    /** An index into the requests; -1 outside any. */
+    request: indexes().map((position) => position - 1),
+    value: amounts(),
+    count: amounts(),
+    scale: asScales(amounts()),
+    requestScale: asScales(amounts()),
+  };
+}
+
+/**
+ * @param {NumberReader} reader
+ * @param {HistoryFacts} facts
+ */
+function readRequests(reader, facts) {
+  const { length, indexes, amounts, signed } = reader.table();
+  return {
+    count: length,
+    start: signed(),
+    length: amounts(),
+    isCut: indexes(),
+    scale: asScales(amounts()),
+    endpoint: indexes(),
+    frame: indexes(),
+    greatest: indexes(),
+    parts: facts.parts.map(amounts),
+    traceBytes: reader.take(length * TRACE_ID_BYTES),
+  };
+}
+
+/**
+ * @param {NumberReader} reader
+ * @param {HistoryFacts} facts
+ */
+function readJvms(reader, { texts }) {
+  /** @type {Map<number, Jvm>} */
+  const jvms = new Map();
+  const jvmOf = (/** @type {number} */ pid) => {
+    const jvm = jvms.get(pid) ?? { pid: String(pid), pauses: [], readings: [] };
+    jvms.set(pid, jvm);
+    return jvm;
+  };
+
+  const pauses = reader.table();
+  const starts = pauses.signed();
+  const [duration, slack, pid, count, collector, cause] = Array.from({ length: 6 }, pauses.amounts);
+  starts.forEach((start, i) =>
+    jvmOf(pid[i]).pauses.push({
+      start,
+      end: start + duration[i] + slack[i],
+      duration: duration[i],
+      count: count[i] || 1,
+      name: [texts[collector[i]], texts[cause[i]]].filter(Boolean).join(": "),
+    }),
+  );
+
+  const readings = reader.table();
+  const [times, pids] = [readings.signed(), readings.amounts()];
+  const figures = JVM_FIGURES.map(readings.signed);
+  times.forEach((time, i) => {
+    const reading = /** @type {Reading} */ ({ time });
+    JVM_FIGURES.forEach((name, figure) => (reading[name] = figures[figure][i]));
+    jvmOf(pids[i]).readings.push(reading);
+  });
+
+  for (const jvm of jvms.values()) {
+    jvm.pauses.sort((a, b) => a.start - b.start);
+    jvm.readings.sort((a, b) => a.time - b.time);
+  }
+  return [...jvms.values()].sort((a, b) => Number(a.pid) - Number(b.pid));
+}
+
+/**
+ * @param {HistoryFacts} facts
+ * @returns {Promise<History>}
+ */
+export async function loadHistory(facts) {
+  const reader = new NumberReader(new Uint8Array(await inflateElement("history").arrayBuffer()));
+  const moments = readMoments(reader);
+  const requests = readRequests(reader, facts);
+  return { ...facts, moments, requests, jvms: readJvms(reader, facts) };
+}

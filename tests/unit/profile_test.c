@@ -5,6 +5,7 @@
 #include "format/gzip.h"
 #include "format/pprof/pprof.h"
 #include "profile/copy.h"
+#include "profile/history.h"
 #include "profile/host_labels.h"
 #include "upload/backend.h"
 #include "upload/outgoing.h"
@@ -373,13 +374,30 @@ static struct profile *random_window(void)
 	for (size_t i = 0; i < 300; i++)
 		profile_add(window, pick(profile_stack_count(window) + 1), random_process(window),
 			    pick(2), pick(100) * NS_PER_SECOND, 1 + pick(9), 1 + pick(9999));
+	for (size_t i = 0; i < 100; i++) {
+		size_t count;
+		const struct profile_entry *entries = profile_entries(window, &count);
+		const struct profile_entry like = entries[pick(MIN(count, 50))];
+		const struct moment moment = { .offset_ns = pick(100) * NS_PER_SECOND,
+					       .count = 1,
+					       .weight = 1 + pick(99),
+					       .stack = like.stack,
+					       .labels = like.labels,
+					       .event = like.event };
+
+		profile_add(window, like.stack, like.labels, like.event, moment.offset_ns, 1,
+			    moment.weight);
+		history_add(profile_need_history(window), moment,
+			    &(struct span_ids){ { 1 + pick(9) }, { 1 + pick(3) }, true });
+	}
 	return window;
 }
 
 static struct payload encode_part(const struct backend *backend, const struct outgoing *outgoing,
 				  size_t first, size_t end)
 {
-	cleanup(profile_freep) struct profile *part = outgoing_part(outgoing, first, end);
+	cleanup(profile_freep) struct profile *part =
+		outgoing_part(outgoing, first, end, backend->takes_times);
 
 	return backend->encode(part, &(struct http_settings){ 0 }, &(pairs){ 0 });
 }
@@ -414,7 +432,7 @@ static void a_window_gives_the_same_parts_once_it_is_stored(unused_state)
 	struct outgoing *from_memory = outgoing_new(shared_window_new(1, window), &labels);
 	struct outgoing *from_store = outgoing_new(shared_window_new(1, decoded), &labels);
 
-	assert_in_range(outgoing_length(from_memory), 300, 400);
+	assert_in_range(outgoing_length(from_memory), 400, 500);
 	assert_same_parts(&pyroscope_backend, from_memory, from_store);
 	assert_same_parts(&otlp_backend, from_memory, from_store);
 	outgoing_free(from_memory);

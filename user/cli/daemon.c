@@ -1,5 +1,6 @@
 /* jprof daemon */
 #include "daemon/daemon.h"
+#include "format/profile_type.h"
 
 #include <ctype.h>
 
@@ -115,7 +116,8 @@ static void check_dropped_labels(const struct arguments *arguments)
 	vec_for_each(key, &arguments->daemon.uploaded_labels.dropped) {
 		const char *closest;
 
-		if (labeler_has_key(arguments->labeler, *key, &closest))
+		if (labeler_has_key(arguments->labeler, *key, &closest) ||
+		    strcmp(*key, LABEL_SPAN_NAME) == 0)
 			continue;
 		if (closest)
 			usage_error("--drop-label %s: there is no such label; did you mean %s?",

@@ -31,3 +31,12 @@ struct profile_type profile_type_of(const struct profile_event *event)
 	memcpy(type.period, type.name, sizeof(type.name));
 	return type;
 }
+
+bool profile_has_trace_labels(const struct profile *profile)
+{
+	for (labels_id labels = 1; labels <= profile_labels_count(profile); labels++) {
+		if (profile_label(profile, labels, LABEL_TRACE_ID))
+			return true;
+	}
+	return false;
+}

@@ -3,6 +3,18 @@
 
 #include "profile/profile.h"
 
+/* Grafana's name for the label of an endpoint. */
+#define LABEL_SPAN_NAME "span_name"
+
+/*
+ * Pyroscope before 2.1 makes a series of each sample's trace_id, unless the series already has that
+ * label. So a profile with trace ids gives it this value. Later ones keep each sample's id as well.
+ */
+#define TRACE_ID_OF_SERIES "per-sample"
+
+/* Whether any of its label sets has a trace_id. */
+bool profile_has_trace_labels(const struct profile *profile);
+
 #define PROFILE_TYPE_NAME_SIZE 256
 
 /* Pyroscope and Grafana spell it NAME:SAMPLE:UNIT:PERIOD:PERIOD_UNIT. */

@@ -40,6 +40,16 @@ static inline char *id_text(const uint8_t *bytes, size_t size, char *text)
 	return text;
 }
 
+/* Reads exactly @size bytes of hex, in either case. */
+static inline bool id_parse(const char *text, uint8_t *bytes, size_t size)
+{
+	if (strspn(text, "0123456789abcdefABCDEF") != 2 * size || text[2 * size])
+		return false;
+	for (size_t i = 0; i < size; i++)
+		bytes[i] = (uint8_t)strtoul((char[]){ text[2 * i], text[2 * i + 1], 0 }, NULL, 16);
+	return true;
+}
+
 struct id_texts {
 	char trace[2 * TRACE_ID_SIZE + 1], span[2 * SPAN_ID_SIZE + 1];
 };

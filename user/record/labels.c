@@ -133,10 +133,11 @@ int labeler_add_label(struct labeler *labeler, const char *assignment, struct er
 
 bool labeler_has_key(const struct labeler *labeler, const char *key, const char **closest)
 {
-	const char *keys[LABELER_MAX_FIXED + FIELD_COUNT + 6] = { LABEL_TID,	LABEL_VTID,
-								  LABEL_THREAD, LABEL_STATE,
-								  LABEL_PINNED, LABEL_HOLDER };
-	size_t count = 6;
+	const char *keys[LABELER_MAX_FIXED + FIELD_COUNT + 10] = {
+		LABEL_TID,    LABEL_VTID,      LABEL_THREAD,   LABEL_STATE,    LABEL_PINNED,
+		LABEL_HOLDER, LABEL_SAFEPOINT, LABEL_ENDPOINT, LABEL_TRACE_ID, LABEL_SPAN_ID,
+	};
+	size_t count = 10;
 
 	for (int field = 0; field < FIELD_COUNT; field++)
 		keys[count++] = field_keys[field];

@@ -20,6 +20,7 @@ struct backend {
 	 * profile: one with several can half succeed, and its repeat would count that half twice.
 	 */
 	bool one_resource;
+	bool takes_times; /* of single samples */
 	/*
 	 * Release 0.1.0 saved its progress in a window as a count of stacks, called its cursor.
 	 * These say how it counted them for this backend: see outgoing_without_sent().

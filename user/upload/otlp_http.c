@@ -78,6 +78,7 @@ const struct backend otlp_backend = {
 		     .specific_prefix = "OTEL_EXPORTER_OTLP_PROFILES_" },
 	.content_type = "application/x-protobuf",
 	.one_resource = true,
+	.takes_times = true,
 	.cursor_counts_threads = true,
 	.is_switched_off = is_switched_off,
 	.configure = configure,

@@ -1,6 +1,8 @@
 #include "upload/outgoing.h"
 
 #include "base/clock.h"
+#include "format/profile_type.h"
+#include "profile/carving.h"
 #include "profile/copy.h"
 #include "profile/host_labels.h"
 #include "profile/intern.h"
@@ -17,7 +19,9 @@ struct ranks {
 struct ordered_entry {
 	const char *service;
 	struct ranks ranks;
-	const struct profile_entry *entry;
+	struct profile_entry entry;
+	const struct moment *moment; /* that it was carved out for, or NULL */
+	size_t position; /* before sorting */
 };
 
 struct outgoing {
@@ -147,7 +151,7 @@ static void rank_entries(struct outgoing *outgoing)
 
 	by_set[0] = ranks_of(outgoing, 0, &seen);
 	for (size_t i = 0; i < outgoing->count; i++) {
-		labels_id set = outgoing->order[i].entry->labels;
+		labels_id set = outgoing->order[i].entry.labels;
 
 		if (!by_set[set].program)
 			by_set[set] = ranks_of(outgoing, set, &seen);
@@ -164,13 +168,13 @@ static int compare_by_service(const void *a, const void *b)
 {
 	const struct ordered_entry *left = a, *right = b;
 
-	return strcmp(left->service, right->service) ?: compare(left->entry, right->entry);
+	return strcmp(left->service, right->service) ?: compare(left->position, right->position);
 }
 
 static int compare_series(const struct ordered_entry *left, const struct ordered_entry *right)
 {
 	return strcmp(left->service, right->service)
-		       ?: compare(left->entry->event, right->entry->event);
+		       ?: compare(left->entry.event, right->entry.event);
 }
 
 static int compare_by_process(const void *a, const void *b)
@@ -180,19 +184,33 @@ static int compare_by_process(const void *a, const void *b)
 	return compare_series(left, right)
 		?: compare(left->ranks.program, right->ranks.program)
 		?: compare(left->ranks.process, right->ranks.process)
-		?: compare(left->entry, right->entry);
+		?: compare(left->position, right->position);
 }
 
 /* The caller frees the *@count entries. */
 static struct ordered_entry *list_entries(const struct profile *window, size_t *count)
 {
+	cleanup(carving_finish) struct carving carving = carving_start(window, CARVE_BY_MOMENT);
 	const struct profile_entry *entries = profile_entries(window, count);
-	struct ordered_entry *list = xcalloc(*count + 1, sizeof(*list));
+	VEC(struct ordered_entry) list = { 0 };
 
-	for (size_t i = 0; i < *count; i++)
-		list[i] = (struct ordered_entry){ .service = service_of(window, entries[i].labels),
-						  .entry = &entries[i] };
-	return list;
+	vec_reserve(&list, *count + 1);
+	for (size_t i = 0; i < *count; i++) {
+		struct profile_entry left = entries[i];
+		struct carved_part part = { .entry = left };
+		struct ordered_entry listed = { .service = service_of(window, left.labels) };
+
+		/* An entry that has no value is listed too, as release 0.1.0 counted it. */
+		carving_next(&carving, &left, &part);
+		do {
+			listed.entry = part.entry;
+			listed.moment = part.moment;
+			listed.position = list.count;
+			vec_push(&list, listed);
+		} while (carving_next(&carving, &left, &part));
+	}
+	*count = list.count;
+	return list.items;
 }
 
 struct outgoing *outgoing_new(struct shared_window *window, const struct label_choice *labels)
@@ -269,7 +287,22 @@ struct trimmer {
 	label_test *keeps;
 	const void *context;
 	size_t max_depth;
+	bool with_times;
 };
+
+/* Adds a label that the window has in another form, unless it is dropped. */
+static labels_id add_label(struct trimmer *trimmer, labels_id set, const char *key,
+			   const char *value)
+{
+	struct profile *into = trimmer->copier.into;
+
+	if (!value || !trimmer->keeps(trimmer->context, key, "") || profile_label(into, set, key))
+		return set;
+
+	const struct label label = text_label(profile_frames(into), key, value);
+
+	return profile_extend_labels(into, set, &label, 1);
+}
 
 static int compare_label_texts(const void *a, const void *b, void *frames)
 {
@@ -297,7 +330,36 @@ static labels_id copy_labels(struct trimmer *trimmer, labels_id set)
 		labels[i].key = frames_import_string(into, from, labels[i].key);
 		labels[i].value = frames_import_string(into, from, labels[i].value);
 	}
-	return copier->label_sets[set] = profile_intern_labels(copier->into, labels, count);
+
+	labels_id copy = profile_intern_labels(copier->into, labels, count);
+
+	return copier->label_sets[set] =
+		       add_label(trimmer, copy, LABEL_SPAN_NAME,
+				 profile_label(copier->into, copy, LABEL_ENDPOINT));
+}
+
+/* Gives @copy the ids of the span of @moment, and the part its time. */
+static void add_span(struct trimmer *trimmer, const struct moment *moment,
+		     struct profile_entry *copy)
+{
+	struct profile *into = trimmer->copier.into;
+	const struct profile *from = trimmer->copier.from;
+	const struct id_texts ids =
+		id_texts_of(&history_span(profile_history(from), moment->span)->ids);
+	int64_t delay_ns =
+		(int64_t)(profile_info(into)->start_unix_ns - profile_info(from)->start_unix_ns);
+
+	copy->labels = add_label(trimmer, copy->labels, LABEL_TRACE_ID, ids.trace);
+	copy->labels = add_label(trimmer, copy->labels, LABEL_SPAN_ID, ids.span);
+	if (trimmer->with_times)
+		history_add(profile_need_history(into),
+			    (struct moment){ .offset_ns = moment->offset_ns - delay_ns,
+					     .count = copy->count,
+					     .weight = copy->weight,
+					     .stack = copy->stack,
+					     .labels = copy->labels,
+					     .event = copy->event },
+			    NULL);
 }
 
 static void copy_entries(struct trimmer *trimmer, const struct ordered_entry *list, size_t count)
@@ -307,14 +369,17 @@ static void copy_entries(struct trimmer *trimmer, const struct ordered_entry *li
 	copier->translate = copy_shown_frame;
 	copier->context = copier;
 	for (size_t i = 0; i < count; i++) {
-		const struct profile_entry *entry = list[i].entry;
-		stack_id stack = fit_stack(copier->into, copier_stack(copier, 0, entry->stack),
-					   trimmer->max_depth);
-		event_id event =
-			profile_add_event(copier->into, profile_event(copier->from, entry->event));
+		struct profile_entry entry = list[i].entry;
 
-		profile_add(copier->into, stack, copy_labels(trimmer, entry->labels), event, 0,
-			    entry->count, entry->weight);
+		entry.stack = fit_stack(copier->into, copier_stack(copier, 0, entry.stack),
+					trimmer->max_depth);
+		entry.event =
+			profile_add_event(copier->into, profile_event(copier->from, entry.event));
+		entry.labels = copy_labels(trimmer, entry.labels);
+		if (list[i].moment && list[i].moment->span)
+			add_span(trimmer, list[i].moment, &entry);
+		profile_add(copier->into, entry.stack, entry.labels, entry.event, 0, entry.count,
+			    entry.weight);
 	}
 	copier_finish(copier);
 }
@@ -334,15 +399,18 @@ static uint64_t delay_of(const struct outgoing *outgoing, size_t first)
 	return (first - begin) * MIN(MAX(step, 1), NS_PER_MS);
 }
 
-struct profile *outgoing_part(const struct outgoing *outgoing, size_t first, size_t end)
+struct profile *outgoing_part(const struct outgoing *outgoing, size_t first, size_t end,
+			      bool with_times)
 {
 	const struct profile_info *info = profile_info(outgoing->window);
 	struct profile *part = profile_new();
 
 	profile_info(part)->start_unix_ns = info->start_unix_ns + delay_of(outgoing, first);
 	profile_info(part)->duration_ns = info->duration_ns;
+	with_times &= !contains(&outgoing->labels->dropped, LABEL_TRACE_ID) &&
+		      !contains(&outgoing->labels->dropped, LABEL_SPAN_ID);
 	copy_entries(&(struct trimmer){ copier_start(part, outgoing->window), is_uploaded,
-					outgoing->labels, OUTGOING_MAX_DEPTH },
+					outgoing->labels, OUTGOING_MAX_DEPTH, with_times },
 		     outgoing->order + first, end - first);
 	return part;
 }
@@ -360,9 +428,9 @@ struct profile *outgoing_without_sent(struct profile *window, size_t count,
 	cleanup(freep) struct ordered_entry *list = list_entries(window, &total);
 
 	qsort(list, total, sizeof(*list), compare_by_service);
-	copy_entries(
-		&(struct trimmer){ copier_start(counted, window), is_unlisted, dropped, max_depth },
-		list, total);
+	copy_entries(&(struct trimmer){ copier_start(counted, window), is_unlisted, dropped,
+					max_depth, false },
+		     list, total);
 	profile_free(window);
 	/* Pyroscope would drop a profile with the same start as the stacks that were sent. */
 	profile_info(counted)->start_unix_ns += NS_PER_MS;

@@ -21,8 +21,9 @@ struct outgoing;
 
 /*
  * Takes the caller's hold on @window, and borrows @labels. Entries are numbered by service, event
- * and process. Their numbers and the parts' bytes do not depend on the ids within the window, so a
- * part is the same whether it is made from the daemon's memory or from the store.
+ * and process, and each moment of the history is carved out as an entry of its own. Their numbers
+ * and the parts' bytes do not depend on the ids within the window, so a part is the same whether it
+ * is made from the daemon's memory or from the store. Nor do the numbers depend on @labels.
  */
 struct outgoing *outgoing_new(struct shared_window *window, const struct label_choice *labels);
 void outgoing_free(struct outgoing *outgoing); /* accepts NULL */
@@ -36,10 +37,12 @@ size_t outgoing_length(const struct outgoing *outgoing);
 size_t outgoing_profile_end(const struct outgoing *outgoing, size_t first, bool one_resource);
 
 /*
- * A new profile with one event and the entries from @first up to @end, without hidden frames or
- * times within the window. A stack that is too deep loses frames at its root, and is marked.
+ * A new profile with one event and the entries from @first up to @end, without hidden frames or a
+ * timeline. A stack that is too deep loses frames at its root, and is marked. The ids of spans are
+ * labels. @with_times gives it a history, with no spans, of the samples that have both of those.
  */
-struct profile *outgoing_part(const struct outgoing *outgoing, size_t first, size_t end);
+struct profile *outgoing_part(const struct outgoing *outgoing, size_t first, size_t end,
+			      bool with_times);
 
 /*
  * Resumes a window that release 0.1.0 had partly sent. Takes @window, and returns it without its

@@ -48,6 +48,7 @@ static struct payload encode(const struct profile *part, const struct http_setti
 		label("__delta__", "false"),
 		label("service_name",
 		      profile_label(part, first->labels, LABEL_SERVICE) ?: "unknown"),
+		label(LABEL_TRACE_ID, TRACE_ID_OF_SERIES),
 	};
 	Push__Sample sample = PUSH__SAMPLE__INIT;
 	Push__Series series = PUSH__SERIES__INIT;
@@ -55,8 +56,8 @@ static struct payload encode(const struct profile *part, const struct http_setti
 
 	(void)settings, (void)attributes;
 	sample.pprof = (ProtobufCBinaryData){ pprof.size, (uint8_t *)pprof.bytes };
-	series.n_labels = ARRAY_SIZE(labels);
-	series.labels = (Push__Label *[]){ &labels[0], &labels[1], &labels[2] };
+	series.n_labels = ARRAY_SIZE(labels) - !profile_has_trace_labels(part);
+	series.labels = (Push__Label *[]){ &labels[0], &labels[1], &labels[2], &labels[3] };
 	series.n_samples = 1;
 	series.samples = (Push__Sample *[]){ &sample };
 	request.n_series = 1;

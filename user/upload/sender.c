@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "profile/carving.h"
 
 /*
  * These are within Pyroscope's default limits, which also apply behind a collector. Pyroscope
@@ -69,15 +70,32 @@ bool sender_finds_too_old(const struct sender *sender, struct window_file window
 	       monotonic_ns() < sender->oldest_taken_expires;
 }
 
+/* Each sample that has a time is sent by itself. */
+static size_t count_stacks(const struct profile *part)
+{
+	cleanup(carving_finish) struct carving carving = carving_start(part, CARVE_BY_MOMENT);
+	size_t count, stacks = 0;
+	const struct profile_entry *entries = profile_entries(part, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		struct profile_entry left = entries[i];
+
+		for (struct carved_part carved; carving_next(&carving, &left, &carved);)
+			stacks++;
+	}
+	return MAX(stacks, count);
+}
+
 /*
  * Encodes the entries from @first up to @end. Returns false if they must be split to fit a request.
  */
 static bool encode(const struct sender *sender, const struct outgoing *outgoing, size_t first,
 		   size_t end, size_t max_bytes, struct delivery *delivery)
 {
-	cleanup(profile_freep) struct profile *profile = outgoing_part(outgoing, first, end);
+	cleanup(profile_freep) struct profile *profile =
+		outgoing_part(outgoing, first, end, sender->backend->takes_times);
 
-	profile_entries(profile, &delivery->stacks);
+	delivery->stacks = count_stacks(profile);
 	if (delivery->stacks > MAX_STACKS)
 		return false;
 	struct payload payload =

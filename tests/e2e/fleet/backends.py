@@ -170,7 +170,9 @@ class Pyroscope(Backend):
                 valid(len(profile.samples) <= 16000, "exceeds the samples count limit")
                 valid(not (complaint := time_complaint(profile.start_ns)), complaint)
                 for sample in profile.samples:
-                    sample.labels |= labels
+                    # Before 2.1, only this label of the series keeps ids from becoming series.
+                    valid("trace_id" in labels or "trace_id" not in sample.labels, "a series")
+                    sample.labels |= {k: v for k, v in labels.items() if k != "trace_id"}
                     sample.stack = sample.stack[:1000]
                     valid(len(sample.labels) <= 30, "too many labels")
                     valid(max(map(len, sample.labels.values())) <= 2048, "label value too long")
@@ -209,8 +211,12 @@ class Otlp(Backend):
                     locations = numbers(fields(tables[7][first(sample, 1)])[1])
                     stack = tuple(frames[index] for index in locations)[::-1]
                     own = dict(attributes[index] for index in numbers(sample[2]))
-                    value = sum(numbers(sample[4]))
-                    each = Sample(stack, own | labels, value, {kind: value}, start_ns)
+                    if sample[3]:
+                        link = fields(tables[4][first(sample, 3)])
+                        own |= {"trace_id": first(link, 1).hex(), "span_id": first(link, 2).hex()}
+                    (value,) = numbers(sample[4])
+                    times = tuple(ns for (ns,) in struct.iter_unpack("<Q", b"".join(sample[5])))
+                    each = Sample(stack, own | labels, value, {kind: value}, start_ns, times)
                     accepted.append(self.convert(each, first(profile, 6)))
         return accepted
 

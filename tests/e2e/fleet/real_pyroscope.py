@@ -6,13 +6,17 @@ import os
 import socket
 import time
 import urllib.error
+from collections import Counter
+from pathlib import Path
 
 import pytest
 from profile_types import SAMPLES, TYPES, record, stored_totals, upload
 from stores import add_window, sample
+from traced_store import PERIOD, Shop
 
-from harness import Process, wait_until
+from harness import Process, default_jdk, parse_folded, run_jprof, wait_until
 from harness.daemon import Daemon, clean_environment, http
+from harness.traced import start_requests
 
 URL = "http://127.0.0.1:4040"
 CPU = TYPES["cpu"][1]
@@ -75,6 +79,16 @@ class Tenant:
         answer = self.ask("SelectMergeStacktraces", profileTypeID=kind, labelSelector=selector)
         return int(answer["flamegraph"].get("total", 0))
 
+    def leaves(self, method, service, **chosen):
+        """The CPU time of each method that has any of its own."""
+        selector = f'{{service_name="{service}"}}'
+        graph = self.ask(method, profileTypeID=CPU, labelSelector=selector, **chosen)["flamegraph"]
+        boxes = [int(value) for level in graph["levels"] for value in level["values"]]
+        found = Counter()
+        for own, name in zip(boxes[2::4], boxes[3::4], strict=True):
+            found[graph["names"][name]] += own
+        return +found
+
     def totals(self):
         kinds = {each["ID"] for each in self.ask("ProfileTypes").get("profileTypes", [])}
         selectors = self.selectors()
@@ -98,6 +112,54 @@ def test_each_event_is_queried_back_under_its_type(events, any_jdk, store, cgrou
         keys = "host host.name pid process.pid tid thread.id thread thread.name"
         known = [key for key in keys.split() if tenant.has_label(key)]
         assert known == ["host" if protocol == "--pyroscope" else "host.name"]
+
+
+def selects_traces():
+    """From 2.1 on."""
+    return b"TraceIdSelector" in Path(os.environ["PYROSCOPE"]).read_bytes()
+
+
+@protocols
+def test_a_span_is_queried_back_and_ids_make_no_series(protocol, storage, store, idle):
+    shop, tenant = Shop(store, int(time.time()) - 600), Tenant()
+    upload(store, idle, protocol, URL, *tenant.option)
+    tenant.assert_holds({CPU: len(shop.ticks) * PERIOD})
+    for request in shop.slow, shop.callee, shop.parked, *shop.quick[::100]:
+        first = request[0]
+        own = {first.stack[-1]: len(request) * PERIOD}
+        spans, traces = [first.span], [first.trace]
+        assert tenant.leaves("SelectMergeSpanProfile", first.service, spanSelector=spans) == own
+        if storage == "v2" and selects_traces():
+            found = tenant.leaves("SelectMergeStacktraces", first.service, traceIdSelector=traces)
+            assert found == own
+    for key in "endpoint", "span_name":
+        selector = f'{{service_name="cart", {key}="POST /checkout"}}'
+        assert tenant.total(CPU, selector) == len(shop.slow) * PERIOD
+    series = tenant.ask("Series", matchers=['{service_name="cart"}'])["labelsSet"]
+    labels = {(label["name"], label["value"]) for each in series for label in each["labels"]}
+    assert {pair for pair in labels if "_id" in pair[0]} == {("trace_id", "per-sample")}
+
+
+@protocols
+def test_a_span_of_a_real_jvm_is_queried_back(protocol, store):
+    tenant = Tenant()
+    options = ("-F", 499, "--interval", "500ms", protocol, URL, *tenant.option)
+    with (
+        start_requests(default_jdk(), flags=["-Drequest_ns=20000000"]) as jvm,
+        Daemon(store, "-p", jvm.pid, *options) as daemon,
+    ):
+        daemon.await_metric("jprof_upload_samples_total", 500)
+        daemon.stop()
+    tenant.assert_holds(stored_totals(store, "cpu"))
+    counts = Counter()
+    grouped = run_jprof("report", "--store", store, "--group-by", "span_id").stdout
+    for stack, count in parse_folded(grouped).items():
+        counts[stack[0].removeprefix("[span_id=")[:-1]] += count
+    spans = [span for span, _ in counts.most_common() if len(span) == 16][:5]
+    assert len(spans) == 5
+    for span in spans:
+        found = tenant.leaves("SelectMergeSpanProfile", "Requests", spanSelector=[span])
+        assert found.total() == pytest.approx(counts[span] * 10**9 / 499, rel=1e-5)
 
 
 def await_compaction(tenants, store, busy):

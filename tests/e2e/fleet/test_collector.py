@@ -1,9 +1,14 @@
 """A real OpenTelemetry collector takes jprof's OTLP, and hands it to the test as JSON."""
 
+import contextlib
 import json
 import socket
+import time
 
 from backends import Backend
+from profile_types import upload
+from test_upload_requests import some_ticks
+from traced_store import MS, write_store
 
 from harness import Process, need, start_java, wait_until
 from harness.daemon import Daemon, clean_environment
@@ -62,6 +67,8 @@ def flatten(export):
                     "kinds": [strings[index] for kind in kinds for index in kind.values()],
                     "period": int(profile["period"]),
                     "count": sum(map(int, sample["values"])),
+                    "link": tables["linkTable"][sample.get("linkIndex", 0)],
+                    "times": [int(ns) for ns in sample.get("timestampsUnixNano", [])],
                 }
 
 
@@ -79,6 +86,33 @@ def start_collector(folder, port, sink):
     return Process([CACHE / "otelcol", *options], env=clean_environment())
 
 
+@contextlib.contextmanager
+def reserved_port():
+    """While this socket is bound the port goes to nobody else, yet the collector may share it."""
+    with socket.socket() as reserved:
+        reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        reserved.bind(("127.0.0.1", 0))
+        yield reserved.getsockname()[1]
+
+
+def test_the_collector_receives_links_and_times(store, idle, tmp_path):
+    ticks, start = some_ticks(), int(time.time())
+    write_store(store, start, ticks)
+    with reserved_port() as port, JsonSink() as sink, start_collector(tmp_path, port, sink):
+        upload(store, idle, "--otlp", f"http://127.0.0.1:{port}")
+        wait_until(lambda: sum(each["count"] for each in sink.samples) == len(ticks), "them all")
+
+    def facts(sample):
+        endpoint = sample["attributes"].get("endpoint", {}).get("stringValue", "")
+        ids = [sample["link"].get(key, "") for key in ("traceId", "spanId")]
+        return sample["frames"][-1]["name"], endpoint, *ids, sample["times"]
+
+    assert sorted(map(facts, sink.samples)) == sorted(
+        (t.stack[-1], t.endpoint, t.trace, t.span, [start * 10**9 + t.ms * MS] if t.span else [])
+        for t in ticks
+    )
+
+
 def test_the_collector_receives_java_stacks(any_jdk, store, tmp_path):
     def hot():
         assert collector.alive(), collector.output
@@ -86,11 +120,7 @@ def test_the_collector_receives_java_stacks(any_jdk, store, tmp_path):
         whole = [each for each in sink.samples if "[incomplete" not in each["frames"][0]["name"]]
         return [each for each in whole if each["frames"][-1]["name"] == "Spin.hot"]
 
-    # While this socket is bound the port goes to nobody else, yet the collector may share it.
-    with socket.socket() as reserved, JsonSink() as sink:
-        reserved.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        reserved.bind(("127.0.0.1", 0))
-        port = reserved.getsockname()[1]
+    with reserved_port() as port, JsonSink() as sink:
         options = ("-F", 100, "--interval", "200ms", "--otlp", f"http://127.0.0.1:{port}")
         options += ("--keep-label", "pid", "--keep-label", "thread")
         with (

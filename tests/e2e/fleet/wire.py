@@ -31,6 +31,7 @@ class Sample:
         default_factory=dict, compare=False
     )  # by TYPE:UNIT:PERIOD_TYPE:PERIOD_UNIT
     start_ns: int = field(default=0, compare=False)
+    times_ns: tuple = field(default=(), compare=False)
 
 
 @dataclass

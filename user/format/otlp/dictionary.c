@@ -23,6 +23,7 @@ struct otlp_dictionary {
 	MESSAGE_TABLE(Otlp__Function) functions;
 	MESSAGE_TABLE(Otlp__Attribute) attributes;
 	MESSAGE_TABLE(Otlp__Stack) stacks;
+	MESSAGE_TABLE(Otlp__Link) links;
 };
 
 /* The index for @key. Only the first time is @make evaluated, and added. */
@@ -40,6 +41,16 @@ struct otlp_dictionary {
 
 #define release(table) (free((table)->list.items), table_clear(&(table)->indices, NULL))
 
+static Otlp__Link *make_link(struct arena *arena, const struct span_ids *ids)
+{
+	Otlp__Link *link = otlp_new(arena, Otlp__Link, OTLP__LINK__INIT);
+	struct span_ids *kept = memcpy(arena_alloc(arena, sizeof(*ids)), ids, sizeof(*ids));
+
+	link->trace_id = (ProtobufCBinaryData){ sizeof(kept->trace), kept->trace };
+	link->span_id = (ProtobufCBinaryData){ sizeof(kept->span), kept->span };
+	return link;
+}
+
 struct otlp_dictionary *otlp_dictionary_new(const struct profile *profile, struct arena *arena)
 {
 	struct otlp_dictionary *dictionary = xnew(struct otlp_dictionary);
@@ -56,6 +67,7 @@ struct otlp_dictionary *otlp_dictionary_new(const struct profile *profile, struc
 	vec_push(&dictionary->attributes.list,
 		 otlp_new(arena, Otlp__Attribute, OTLP__ATTRIBUTE__INIT));
 	vec_push(&dictionary->stacks.list, otlp_new(arena, Otlp__Stack, OTLP__STACK__INIT));
+	vec_push(&dictionary->links.list, make_link(arena, &(struct span_ids){ 0 }));
 	return dictionary;
 }
 
@@ -66,6 +78,7 @@ void otlp_dictionary_free(struct otlp_dictionary *dictionary)
 	release(&dictionary->functions);
 	release(&dictionary->attributes);
 	release(&dictionary->stacks);
+	release(&dictionary->links);
 	frames_free(dictionary->strings);
 	free(dictionary);
 }
@@ -221,9 +234,14 @@ int32_t otlp_stack(struct otlp_dictionary *dictionary, stack_id stack)
 	return stack ? intern(&dictionary->stacks, stack, make_stack(dictionary, stack)) : 0;
 }
 
+int32_t otlp_link(struct otlp_dictionary *dictionary, const struct span_ids *ids)
+{
+	return intern(&dictionary->links, XXH3_64bits_withSeed(ids, sizeof(*ids), table_seed) | 1,
+		      make_link(dictionary->arena, ids));
+}
+
 Otlp__Dictionary *otlp_dictionary_message(struct otlp_dictionary *dictionary)
 {
-	static uint8_t zeroes[16];
 	struct arena *arena = dictionary->arena;
 	Otlp__Dictionary *message = otlp_new(arena, Otlp__Dictionary, OTLP__DICTIONARY__INIT);
 
@@ -237,12 +255,8 @@ Otlp__Dictionary *otlp_dictionary_message(struct otlp_dictionary *dictionary)
 	message->attributes = dictionary->attributes.list.items;
 	message->n_stacks = dictionary->stacks.list.count;
 	message->stacks = dictionary->stacks.list.items;
-
-	message->n_links = 1;
-	message->links = arena_alloc(arena, sizeof(void *));
-	message->links[0] = otlp_new(arena, Otlp__Link, OTLP__LINK__INIT);
-	message->links[0]->trace_id = (ProtobufCBinaryData){ 16, zeroes };
-	message->links[0]->span_id = (ProtobufCBinaryData){ 8, zeroes };
+	message->n_links = dictionary->links.list.count;
+	message->links = dictionary->links.list.items;
 
 	message->n_strings = frames_string_count(dictionary->strings) + 1;
 	message->strings = arena_alloc(arena, message->n_strings * sizeof(char *));

@@ -5,6 +5,7 @@
 
 #include "base/arena.h"
 #include "profile/profile.h"
+#include "profile/span_ids.h"
 
 struct otlp_dictionary;
 
@@ -16,6 +17,7 @@ void otlp_dictionary_free(struct otlp_dictionary *dictionary);
 int32_t otlp_string(struct otlp_dictionary *dictionary, const char *text);
 int32_t otlp_attribute(struct otlp_dictionary *dictionary, const char *key, const char *value);
 int32_t otlp_stack(struct otlp_dictionary *dictionary, stack_id stack);
+int32_t otlp_link(struct otlp_dictionary *dictionary, const struct span_ids *ids);
 
 /* Borrows @text, which is sent as a number where the conventions say so for @key. */
 Otlp__Value *otlp_value(struct arena *arena, const char *key, const char *text);

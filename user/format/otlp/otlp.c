@@ -6,7 +6,9 @@
 
 #include "format/otlp/dictionary.h"
 #include "format/profile_type.h"
+#include "profile/carving.h"
 #include "profile/host_labels.h"
+#include "profile/id_labels.h"
 
 static const struct convention {
 	const char *label, *attribute;
@@ -28,15 +30,16 @@ static const struct convention {
 	{ LABEL_STATE, "thread.state", true },
 	{ LABEL_PINNED, "thread.pinned", true },
 	{ LABEL_HOLDER, "lock.holder", true },
+	{ LABEL_SPAN_NAME, LABEL_SPAN_NAME, true },
 };
 
 struct encoder {
 	const struct profile *profile;
-	const struct profile_entry *entries;
-	size_t count;
+	VEC(struct carved_part) samples;
 	struct profile_type type;
 	uint64_t period; /* 0: the values are weights; otherwise they count periods */
 	bool names_type; /* on each sample */
+	bool has_links;
 	struct arena arena;
 	struct otlp_dictionary *dictionary;
 };
@@ -49,12 +52,21 @@ static struct convention convention_of(const struct encoder *encoder, struct lab
 		if (strcmp(key, conventions[i].label) == 0)
 			return conventions[i];
 	}
-	return (struct convention){ key, key, false };
+	return (struct convention){ key, key, label_is_of_thread(key) };
 }
 
 static const char *value_of(const struct encoder *encoder, struct label label)
 {
 	return frames_string(profile_frames(encoder->profile), label.value);
+}
+
+static Otlp__KeyValue *make_pair(struct arena *arena, const char *key, const char *value)
+{
+	Otlp__KeyValue *pair = otlp_new(arena, Otlp__KeyValue, OTLP__KEY_VALUE__INIT);
+
+	pair->key = (char *)key;
+	pair->value = otlp_value(arena, key, value);
+	return pair;
 }
 
 /* Keys are unique, and the first value stays. */
@@ -65,10 +77,7 @@ static void add_attribute(struct arena *arena, Otlp__Resource *resource, const c
 		if (strcmp(resource->attributes[i]->key, key) == 0)
 			return;
 	}
-	Otlp__KeyValue *attribute = otlp_new(arena, Otlp__KeyValue, OTLP__KEY_VALUE__INIT);
-	attribute->key = (char *)key;
-	attribute->value = otlp_value(arena, key, value);
-	resource->attributes[resource->n_attributes++] = attribute;
+	resource->attributes[resource->n_attributes++] = make_pair(arena, key, value);
 }
 
 static Otlp__Resource *make_resource(struct encoder *encoder, const struct otlp_attribute *extra,
@@ -77,8 +86,8 @@ static Otlp__Resource *make_resource(struct encoder *encoder, const struct otlp_
 	struct arena *arena = &encoder->arena;
 	Otlp__Resource *resource = otlp_new(arena, Otlp__Resource, OTLP__RESOURCE__INIT);
 	size_t count;
-	const struct label *labels =
-		profile_labels(encoder->profile, encoder->entries[0].labels, &count);
+	const struct label *labels = profile_labels(
+		encoder->profile, profile_entries(encoder->profile, &count)->labels, &count);
 
 	resource->attributes = arena_alloc(arena, (count + extra_count) * sizeof(void *));
 	for (size_t i = 0; i < count; i++) {
@@ -102,8 +111,35 @@ static Otlp__ValueType *make_type(struct encoder *encoder, const char *name, con
 	return type;
 }
 
-static Otlp__Sample *make_sample(struct encoder *encoder, const struct profile_entry *entry)
+static void add_link(struct encoder *encoder, labels_id labels, Otlp__Sample *sample)
 {
+	const char *trace = profile_label(encoder->profile, labels, LABEL_TRACE_ID);
+	const char *span = trace ? profile_label(encoder->profile, labels, LABEL_SPAN_ID) : NULL;
+	struct span_ids ids = { 0 };
+
+	if (!span || !id_parse(trace, ids.trace, sizeof(ids.trace)) ||
+	    !id_parse(span, ids.span, sizeof(ids.span)))
+		return;
+	sample->link = otlp_link(encoder->dictionary, &ids);
+	encoder->has_links = true;
+}
+
+/* The protocol allows no time outside the profile's own, where a long wait may have begun. */
+static void add_time(struct encoder *encoder, const struct moment *moment, Otlp__Sample *sample)
+{
+	const struct profile_info *info = profile_info(encoder->profile);
+
+	if (!moment || (uint64_t)moment->offset_ns >= info->duration_ns)
+		return;
+	sample->n_timestamps_unix_nano = 1;
+	sample->timestamps_unix_nano = arena_alloc(&encoder->arena, sizeof(uint64_t));
+	sample->timestamps_unix_nano[0] = info->start_unix_ns + (uint64_t)moment->offset_ns;
+}
+
+/* Pyroscope refuses a sample that has several values, so equal ones are not joined. */
+static Otlp__Sample *make_sample(struct encoder *encoder, const struct carved_part *part)
+{
+	const struct profile_entry *entry = &part->entry;
 	Otlp__Sample *sample = otlp_new(&encoder->arena, Otlp__Sample, OTLP__SAMPLE__INIT);
 	size_t count;
 	const struct label *labels = profile_labels(encoder->profile, entry->labels, &count);
@@ -113,7 +149,7 @@ static Otlp__Sample *make_sample(struct encoder *encoder, const struct profile_e
 	for (size_t i = 0; i < count; i++) {
 		struct convention convention = convention_of(encoder, labels[i]);
 
-		if (convention.of_sample)
+		if (convention.of_sample && !label_is_id(convention.label))
 			sample->attributes[sample->n_attributes++] =
 				otlp_attribute(encoder->dictionary, convention.attribute,
 					       value_of(encoder, labels[i]));
@@ -124,6 +160,8 @@ static Otlp__Sample *make_sample(struct encoder *encoder, const struct profile_e
 	sample->n_values = 1;
 	sample->values = arena_alloc(&encoder->arena, sizeof(int64_t));
 	sample->values[0] = entry->weight / (int64_t)(encoder->period ?: 1);
+	add_link(encoder, entry->labels, sample);
+	add_time(encoder, part->moment, sample);
 	return sample;
 }
 
@@ -132,8 +170,8 @@ static uint64_t counted_period(const struct encoder *encoder, const struct profi
 {
 	if (strcmp(event->name, "cpu") != 0 || !event->period)
 		return 0;
-	for (size_t i = 0; i < encoder->count; i++) {
-		if ((uint64_t)encoder->entries[i].weight % event->period)
+	vec_for_each(sample, &encoder->samples) {
+		if ((uint64_t)sample->entry.weight % event->period)
 			return 0;
 	}
 	return event->period;
@@ -158,15 +196,30 @@ static void set_types(struct encoder *encoder, Otlp__Profile *message)
 	encoder->names_type = !message->period && *type->period;
 }
 
+static void list_samples(struct encoder *encoder)
+{
+	cleanup(carving_finish) struct carving carving =
+		carving_start(encoder->profile, CARVE_BY_MOMENT);
+	size_t count;
+	const struct profile_entry *entries = profile_entries(encoder->profile, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		struct profile_entry left = entries[i];
+
+		for (struct carved_part part; carving_next(&carving, &left, &part);)
+			vec_push(&encoder->samples, part);
+	}
+}
+
 static void fill_profile(struct encoder *encoder, Otlp__Profile *message)
 {
+	list_samples(encoder);
 	set_types(encoder, message);
 	message->time_unix_nano = profile_info(encoder->profile)->start_unix_ns;
 	message->duration_nano = profile_info(encoder->profile)->duration_ns;
-	message->n_samples = encoder->count;
-	message->samples = arena_alloc(&encoder->arena, encoder->count * sizeof(void *));
-	for (size_t i = 0; i < encoder->count; i++)
-		message->samples[i] = make_sample(encoder, &encoder->entries[i]);
+	message->samples = arena_alloc(&encoder->arena, encoder->samples.count * sizeof(void *));
+	vec_for_each(sample, &encoder->samples)
+		message->samples[message->n_samples++] = make_sample(encoder, sample);
 }
 
 /* The id is a hash of all the rest, so that a profile which is sent again has the same one. */
@@ -193,11 +246,14 @@ void *otlp_encode(const struct profile *profile, const struct otlp_attribute *ex
 	Otlp__ResourceProfiles resource = OTLP__RESOURCE_PROFILES__INIT;
 	Otlp__Request request = OTLP__REQUEST__INIT;
 
-	encoder.entries = profile_entries(profile, &encoder.count);
 	encoder.dictionary = otlp_dictionary_new(profile, &encoder.arena);
 	fill_profile(&encoder, &message);
 	jprof.name = "jprof";
 	jprof.version = JPROF_VERSION;
+	/* Pyroscope labels its series with these, and other backends take them for no ids. */
+	jprof.n_attributes = encoder.has_links;
+	jprof.attributes = (Otlp__KeyValue *[]){ make_pair(&encoder.arena, LABEL_TRACE_ID,
+							   TRACE_ID_OF_SERIES) };
 	scope.scope = &jprof;
 	scope.n_profiles = resource.n_scopes = request.n_resources = 1;
 	scope.profiles = (Otlp__Profile *[]){ &message };
@@ -209,6 +265,7 @@ void *otlp_encode(const struct profile *profile, const struct otlp_attribute *ex
 	void *bytes = pack_with_id(&request, &message, size);
 	otlp_dictionary_free(encoder.dictionary);
 	arena_free(&encoder.arena);
+	vec_free(&encoder.samples);
 	return bytes;
 }
 

@@ -10,8 +10,9 @@ struct otlp_attribute {
 /*
  * An ExportProfilesServiceRequest with one profile. @profile has one event and at least one entry,
  * and its labels differ only in those of threads. Labels become attributes under their conventional
- * names; the resource also gets those of @extra that no label replaces. Hidden frames are not left
- * out. The same input gives the same bytes. The caller frees the *@size bytes.
+ * names; the resource also gets those of @extra that no label replaces. The labels trace_id and
+ * span_id together make a link, and each moment of its history is a sample with a time. Hidden
+ * frames are not left out. The same input gives the same bytes. The caller frees the *@size bytes.
  */
 void *otlp_encode(const struct profile *profile, const struct otlp_attribute *extra,
 		  size_t extra_count, size_t *size);

@@ -7,39 +7,16 @@ import pytest
 
 from e2e.fleet.wire import read_pprof, stored, totals
 from harness import default_jdk, run_jprof, start_java, wait_until
-from harness.browser import LAPTOP, PHONE, start_browser
+from harness.browser import LAPTOP, PHONE
 from harness.daemon import Daemon, windows
 from harness.findings import report_findings
 from harness.serve import Server
 from viewer.firefox import start_firefox
 
-from .pages import DOWN, ENTER, ESCAPE, HOME, RIGHT, FirefoxSite, Site, number
+from .pages import DOWN, ENTER, ESCAPE, HOME, RIGHT, FirefoxSite, number
 from .past import DEPLOY, END, HOSTILE, START, Past, add_window, sample, utc
 
 CART = "?show=profile&match=service=cart"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with start_browser() as started:
-        # START is 19:30 there.
-        started.execute_cdp_cmd("Emulation.setTimezoneOverride", {"timezoneId": "Asia/Kolkata"})
-        # The page asks for new windows ten times as often.
-        haste = "{ const wait = setTimeout; setTimeout = (run, ms) => wait(run, ms / 10) }"
-        started.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": haste})
-        yield started
-
-
-@pytest.fixture
-def site(browser):
-    """An error in the console fails the test, unless it only repeats a request's status."""
-    browser.get_log("browser")
-    site = Site(browser)
-    site.use(LAPTOP)
-    yield site
-    browser.get("about:blank")
-    errors = [entry for entry in browser.get_log("browser") if entry["level"] == "SEVERE"]
-    assert [entry for entry in errors if entry["source"] != "network"] == []
 
 
 def three_digits(value):

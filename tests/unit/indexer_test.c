@@ -88,7 +88,7 @@ static void add_windows(size_t count, size_t samples)
 		uint64_t number = store_stats(fixture.store).last_number + 1;
 
 		add_window(&(struct made_window){ number, FIRST_SECOND + number * WINDOW_SECONDS,
-						  samples, 1000 });
+						  samples, 1000, false });
 	}
 }
 

@@ -20,7 +20,7 @@ static int fill_store(void **state)
 	start_daemon(1024 * MIB, INT64_MAX, 2048 * MIB);
 	for (uint64_t i = 1; i <= WINDOWS; i++) {
 		const struct made_window window = { i, FIRST_SECOND + i * WINDOW_SECONDS, SAMPLES,
-						    5 };
+						    5, false };
 
 		add_window(&window);
 		for (size_t index = 0; index < SAMPLES; index++) {

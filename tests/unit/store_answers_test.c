@@ -309,8 +309,8 @@ static uint64_t plan_windows(size_t count)
 	for (uint64_t number = first; number < first + count; number++) {
 		if (pick(60) == 0)
 			history.next_second += pick(200) - 100;
-		history.windows[number] =
-			(struct made_window){ pick(1 << 30), history.next_second, pick(9), 9 };
+		history.windows[number] = (struct made_window){ pick(1 << 30), history.next_second,
+								pick(9), 9, false };
 		history.is_corrupt[number] = false;
 		history.next_second += WINDOW_SECONDS;
 	}

@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "format/pprof/pprof.h"
+#include "profile/history.h"
 #include "profile/intern.h"
 #include "store/indexer.h"
 #include "store/reader.h"
@@ -26,6 +27,7 @@ struct made_window {
 	uint64_t seed, start_second;
 	size_t samples;
 	size_t variety; /* how many methods there are at each depth */
+	bool has_requests; /* one for each sample */
 };
 
 struct made_sample {
@@ -69,6 +71,34 @@ static inline struct made_sample sample_of(const struct made_window *window, siz
 	sample.weight = sample.event ? 1 + (int64_t)below(&random, sample.methods[0] ? 500 : 9000)
 				     : sample.count * (int64_t)period_of(window);
 	return sample;
+}
+
+static inline struct span_ids ids_of(const struct made_window *window, size_t index)
+{
+	const uint64_t words[] = { window->seed, index, 1 };
+	struct span_ids ids = { .is_local_root = true };
+
+	memcpy(&ids, words, sizeof(words));
+	return ids;
+}
+
+/* Only the first request of window 3 takes long. */
+static inline void add_request(struct profile *profile, const struct made_window *window,
+			       size_t index, stack_id stack, labels_id labels)
+{
+	const struct made_sample sample = sample_of(window, index);
+	const struct span_ids ids = ids_of(window, index);
+	const struct moment moment = {
+		.offset_ns = (int64_t)(sample.second * NS_PER_SECOND),
+		.duration_ns = window->seed == 3 && !index ? NS_PER_SECOND / 2 : index * 1000,
+		.count = sample.count,
+		.weight = sample.weight,
+		.stack = stack,
+		.labels = labels,
+		.event = sample.event,
+	};
+
+	history_add(profile_need_history(profile), moment, &ids);
 }
 
 /* Between them, these frames use every field that a window stores. */
@@ -131,6 +161,9 @@ static inline struct pprof_bytes encode(const struct made_window *window)
 				profile, stack, frame_of(frames, sample.methods[at], sample.line));
 		profile_add(profile, stack, profile_intern_labels(profile, labels, 2), sample.event,
 			    sample.second * NS_PER_SECOND, sample.count, sample.weight);
+		if (window->has_requests)
+			add_request(profile, window, i, stack,
+				    profile_intern_labels(profile, labels, 2));
 	}
 	return pprof_encode(profile);
 }

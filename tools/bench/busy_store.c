@@ -2,6 +2,7 @@
  * Makes the stores of benchmarks/busy_store.py, which describes them.
  *
  *   busy_store windows DIR START_UNIX FIRST STRIDE LAST    writes those windows
+ *   busy_store traced DIR START_UNIX FIRST STRIDE LAST     the same, with a request for each sample
  *   busy_store index DIR                                   makes roll-ups, as the daemon does
  *   busy_store repeat DIR FROM TIMES                       repeats a store, later each time
  *   busy_store count DIR                                   prints how many samples and stacks
@@ -15,6 +16,7 @@
 #include "base/random.h"
 #include "format/pprof/pprof.h"
 #include "profile/copy.h"
+#include "profile/history.h"
 #include "profile/host_labels.h"
 #include "profile/intern.h"
 #include "store/indexer.h"
@@ -44,6 +46,7 @@ static const char *const words[] = { "Order",	"Cache",  "Session", "Query",  "To
 static const char *const verbs[] = { "get", "resolve", "apply", "write", "parse", "find", "build" };
 
 static struct error err;
+static bool is_traced;
 
 static int check(int rc)
 {
@@ -193,6 +196,16 @@ static labels_id brief_labels(struct window *window, uint64_t number)
 	return profile_intern_labels(window->profile, labels, ARRAY_SIZE(labels));
 }
 
+static void add_request(struct profile *profile, uint64_t key, struct moment moment)
+{
+	const uint64_t bits[] = { mix(key, 6), mix(key, 7), mix(key, 8) };
+	struct span_ids ids = { .is_local_root = true };
+
+	memcpy(&ids, bits, sizeof(bits));
+	moment.offset_ns += (int64_t)(bits[0] % NS_PER_MS);
+	history_add(profile_need_history(profile), moment, &ids);
+}
+
 /* It has no start, so that write_window() can give it any. */
 static struct pprof_bytes encode_window(uint64_t number)
 {
@@ -211,11 +224,15 @@ static struct pprof_bytes encode_window(uint64_t number)
 		bool is_brief = chance(&window, 1);
 		stack_id stack = is_brief ? native_stack(&window)
 					  : java_stack(&window, jvm % ARRAY_SIZE(services));
+		labels_id labels =
+			is_brief ? brief_labels(&window, number) : jvm_labels(&window, jvm, number);
+		int64_t offset_ns = (int64_t)(i * WINDOW_NS / SAMPLES);
 
-		profile_add(profile, stack,
-			    is_brief ? brief_labels(&window, number)
-				     : jvm_labels(&window, jvm, number),
-			    cpu, i * WINDOW_NS / SAMPLES, 1, PERIOD_NS);
+		profile_add(profile, stack, labels, cpu, offset_ns, 1, PERIOD_NS);
+		if (is_traced && !is_brief)
+			add_request(profile, number * SAMPLES + i,
+				    (struct moment){ offset_ns, .count = 1, .weight = PERIOD_NS,
+						     .stack = stack, .labels = labels });
 	}
 	table_clear(&window.known, NULL);
 	return pprof_encode(profile);
@@ -318,7 +335,9 @@ static struct window_stamp copy_window(int folder, struct window_file file, int 
 static void repeat(const char *path, int from, uint64_t times)
 {
 	struct store *store = open_store(path);
-	cleanup(scan_finish) struct scan scan = { .folder = from, .needs_stacks = true };
+	cleanup(scan_finish) struct scan scan = { .folder = from,
+						  .needs_stacks = true,
+						  .needs_filters = true };
 	struct rollup_writer *writer = rollup_writer_new();
 	window_files files = { 0 };
 
@@ -377,7 +396,8 @@ int main(int argc, char **argv)
 
 	for (int i = 3; i < MIN(argc, 7); i++)
 		numbers[i - 3] = strtoull(argv[i], NULL, 10);
-	if (strcmp(command, "windows") == 0 && argc == 7)
+	is_traced = strcmp(command, "traced") == 0;
+	if ((is_traced || strcmp(command, "windows") == 0) && argc == 7)
 		write_windows(folder, numbers[0], numbers[1], numbers[2], numbers[3]);
 	else if (strcmp(command, "index") == 0)
 		make_rollups(open_store(argv[2]));

@@ -114,6 +114,8 @@ static void check_arguments(struct report *report)
 		struct error err;
 		const struct output_format *format = output_format_of(path, &err);
 
+		report->store.shows_history |=
+			format && format->holds_all_events && !has_base(report);
 		if (format && has_base(report) && !format->shows_diff)
 			usage_error("%s cannot hold a comparison: with --base write %s", path,
 				    output_format_list(OUTPUT_SHOWS_DIFF, "").text);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/label_notes.h"
+#include "store/missing_ids.h"
 
 struct range_text {
 	char first[STORE_TIME_SIZE], last[STORE_TIME_SIZE];
@@ -17,11 +18,16 @@ static struct range_text text_of(struct unix_range range)
 	return text;
 }
 
-static void explain_emptiness(const struct store_result *result)
+static void explain_emptiness(const struct store_result *result, bool names_ids)
 {
 	const struct range_text stored = text_of(result->stored);
+	cleanup(freep) char *why = store_explain_missing_ids(result);
 
-	if (result->windows_read)
+	if (result->windows_read && names_ids)
+		log_info("no sample in the %zu windows of that period has that id%s; %s",
+			 result->windows_read, result->hints->count > 1 ? " and those labels" : "",
+			 why);
+	else if (result->windows_read)
 		log_info("no sample in the %zu windows of that period%s", result->windows_read,
 			 result->hints->count ? " has those labels" : "");
 	else if (result->windows_stored)
@@ -45,7 +51,7 @@ static void tell_covered_time(const struct store_result *result)
 		log_info("read the store from %s to %s", covered.first, covered.last);
 }
 
-int store_notes_tell(const struct store_result *result, struct error *err)
+int store_notes_tell(const struct store_result *result, bool names_ids, struct error *err)
 {
 	size_t entries;
 
@@ -58,7 +64,7 @@ int store_notes_tell(const struct store_result *result, struct error *err)
 	tell_covered_time(result);
 	profile_entries(result->profile, &entries);
 	if (!entries)
-		explain_emptiness(result);
+		explain_emptiness(result, names_ids);
 	label_notes_suggest(result->hints);
 	return 0;
 }

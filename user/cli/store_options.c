@@ -153,8 +153,15 @@ struct selection store_period_selection(const struct store_period *period, uint6
 	};
 }
 
-static int read_period(int folder, const struct store_period *period, struct store_result *result,
-		       struct error *err)
+static enum history_wish history_wish_of(const struct store_query_options *options)
+{
+	if (options->needs_history)
+		return HISTORY_NEEDED;
+	return options->shows_history ? HISTORY_IF_SHORT : HISTORY_UNWANTED;
+}
+
+static int read_period(int folder, const struct store_period *period, enum history_wish history,
+		       struct store_result *result, struct error *err)
 {
 	struct store_state state = { 0 };
 	bool needs_start = period->since.from_start || period->until.from_start;
@@ -167,7 +174,8 @@ static int read_period(int folder, const struct store_period *period, struct sto
 	const struct store_query query = { .since_unix_ms = selection.since_unix_ms,
 					   .until_unix_ms = selection.until_unix_ms,
 					   .matches = selection.matches,
-					   .match_count = selection.match_count };
+					   .match_count = selection.match_count,
+					   .history = history };
 
 	if (query.since_unix_ms >= query.until_unix_ms)
 		return error_set(err, -EINVAL,
@@ -185,7 +193,12 @@ int store_options_read(const struct store_query_options *options, bool base, str
 
 	if (folder < 0)
 		return folder;
-	int rc = read_period(folder, period, &result, err) ?: store_notes_tell(&result, err);
+
+	const struct selection selection = store_period_selection(period, 0);
+	int rc =
+		read_period(folder, period, history_wish_of(options), &result, err)
+			?: store_notes_tell(&result, !selection_matches_ids(&selection, NULL), err);
+
 	if (rc < 0)
 		return error_wrap(err, rc, "store %s", options->path);
 	*out = take(result.profile);

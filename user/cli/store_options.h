@@ -22,9 +22,10 @@ struct store_period {
 /* All zeroes before parsing. */
 struct store_query_options {
 	const char *path; /* NULL: no store was named */
-	/* The parent parser sets these two. */
+	/* The parent parser sets these. */
 	bool has_base_files;
 	bool needs_history; /* what is to be shown needs the ids or the times of single samples */
+	bool shows_history; /* an output has a place for them */
 	struct store_period period, base;
 };
 

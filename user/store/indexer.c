@@ -96,6 +96,7 @@ static void make(struct indexer *indexer, struct rollup_file file)
 	cleanup(rollup_writer_freep) struct rollup_writer *writer = rollup_writer_new();
 	cleanup(scan_finish) struct scan scan = { .folder = store_folder(indexer->store),
 						  .needs_stacks = true,
+						  .needs_filters = true,
 						  .max_rollup_bytes = indexer->source_bytes,
 						  .max_window_bytes = indexer->source_bytes };
 	struct window_file next;

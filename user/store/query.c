@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/clock.h"
+#include "profile/id_labels.h"
 
 #define NEIGHBOURS 4
 #define LONGEST_WINDOW_MS (3600 * 1000ULL)
@@ -43,6 +44,29 @@ static bool may_be_in_period(const window_files *files, size_t index,
 	return false;
 }
 
+static bool always(void *context, const struct profile *header)
+{
+	(void)context, (void)header;
+	return true;
+}
+
+static void plan_histories(struct query_run *run)
+{
+	struct label_hints *hints = run->result.hints;
+
+	run->plan = history_plan_of(run->query, run->files.count, run->scan.needs_stacks);
+	run->result.is_short = run->plan.is_short;
+	run->scan.plan = &run->plan;
+	run->scan.needs_filters = run->plan.traces.count;
+	if (run->plan.takes_only_spans) {
+		run->scan.needs_stacks = false;
+		run->scan.takes_totals = always;
+	}
+	/* Most ids are never read, so none is called mistyped. */
+	for (struct label_hint *hint = hints->items; hint < hints->items + hints->count; hint++)
+		hint->key.was_met = hint->value.was_met = label_is_id(hint->key.typed);
+}
+
 int query_start(struct query_run *run, struct error *err)
 {
 	struct store_result *result = &run->result;
@@ -61,6 +85,7 @@ int query_start(struct query_run *run, struct error *err)
 			vec_push(&run->files, all.items[i]);
 	}
 	vec_free(&all);
+	plan_histories(run);
 	return rc;
 }
 
@@ -69,6 +94,8 @@ void query_finish(struct query_run *run)
 	scan_finish(&run->scan);
 	store_result_clear(&run->result);
 	vec_free(&run->files);
+	history_plan_finish(&run->plan);
+	profile_free(run->matched);
 	free(run->label_sets);
 }
 
@@ -84,6 +111,18 @@ void store_result_clear(struct store_result *result)
 	*result = (struct store_result){ 0 };
 }
 
+static void choose_by_ids(struct query_run *run, struct window_contents *window)
+{
+	const struct selection selection = { .until_unix_ms = UINT64_MAX,
+					     .matches = run->query->matches,
+					     .match_count = run->query->match_count };
+
+	label_hints_add(run->result.hints, window->header);
+	run->matched = selection_apply(&selection, window->header);
+	window->header = window->dictionary = run->matched;
+	window->entries = profile_entries(run->matched, &window->count);
+}
+
 bool query_read(struct query_run *run, struct window_file file, struct window_contents *out)
 {
 	struct error err;
@@ -93,10 +132,14 @@ bool query_read(struct query_run *run, struct window_file file, struct window_co
 	if (rc < 0 && rc != -ENOENT)
 		vec_push(&run->result.skipped, { file, xstrdup(err.message) });
 	run->result.windows_decoded = run->scan.decoded;
+	profile_free(take(run->matched));
+	if (rc == 0 && run->plan.names_ids && history_has_spans(profile_history(out->header)))
+		choose_by_ids(run, out);
 	return rc == 0;
 }
 
-void query_cover(struct query_run *run, uint64_t start_unix_ns, uint64_t duration_ns)
+void query_cover(struct query_run *run, const struct window_contents *window,
+		 uint64_t start_unix_ns, uint64_t duration_ns)
 {
 	struct unix_range *covered = &run->result.covered;
 	uint64_t start_ms = start_unix_ns / NS_PER_MS;
@@ -104,6 +147,9 @@ void query_cover(struct query_run *run, uint64_t start_unix_ns, uint64_t duratio
 	covered->first_ms =
 		run->result.windows_read++ ? MIN(covered->first_ms, start_ms) : start_ms;
 	covered->last_ms = MAX(covered->last_ms, (start_unix_ns + duration_ns) / NS_PER_MS);
+	run->result.windows_with_spans += window->summary.has_spans;
+	run->result.windows_thinned += window->summary.whole_from_ns > 0;
+	run->result.whole_from_ns = MAX(run->result.whole_from_ns, window->summary.whole_from_ns);
 }
 
 bool query_use_dictionary(struct query_run *run, const struct profile *dictionary)
@@ -165,7 +211,7 @@ labels_id query_translate_labels(struct query_run *run, labels_id labels)
 {
 	const struct selection selection = { .matches = run->query->matches,
 					     .match_count = run->query->match_count };
-	labels_id copy = selection_matches(&selection, run->dictionary, labels)
+	labels_id copy = run->matched || selection_matches(&selection, run->dictionary, labels)
 				 ? query_copy_labels(run, run->dictionary, labels)
 				 : LABELS_UNWANTED;
 

@@ -8,10 +8,13 @@
 /* The caller sets the first group, and the rest starts as zeroes. */
 struct query_run {
 	const struct store_query *query;
-	struct scan scan;
+	struct scan scan; /* if it needs stacks, the result is a profile */
 
 	struct store_result result;
 	window_files files; /* those that may be in the period */
+	struct history_plan plan;
+	struct profile
+		*matched; /* what ids and labels chose of the last window; NULL: they have yet to */
 	uint64_t dictionary_serial;
 	const struct profile *dictionary;
 	labels_id *label_sets; /* by label set of @dictionary: see query_labels() */
@@ -21,10 +24,14 @@ struct query_run {
 int query_start(struct query_run *run, struct error *err);
 void query_finish(struct query_run *run);
 
-/* False if the window is gone, or was noted as skipped. */
+/*
+ * False if the window is gone, or was noted as skipped. If it has spans and the query names ids, it
+ * comes with only the samples that match.
+ */
 bool query_read(struct query_run *run, struct window_file file, struct window_contents *out);
 /* Notes that this time of one more window was read. */
-void query_cover(struct query_run *run, uint64_t start_unix_ns, uint64_t duration_ns);
+void query_cover(struct query_run *run, const struct window_contents *window,
+		 uint64_t start_unix_ns, uint64_t duration_ns);
 
 /* Says whose label sets query_labels() is given. Returns whether that is news. */
 bool query_use_dictionary(struct query_run *run, const struct profile *dictionary);

@@ -7,10 +7,17 @@
 #include "profile/thinning.h"
 #include "store/query.h"
 
+/* A history gets one part in this many of the result's memory. */
+#define HISTORY_SHARE 4
+#define MOMENT_BYTES 200 /* with a span of its own, and the room into which both lists grow */
+#define LEAST_MOMENTS 256
+
 struct reading {
 	struct query_run run;
 	struct copier copier; /* from the run's dictionary */
 	struct thinning thinning;
+	size_t max_moments;
+	bool is_partial; /* some chosen samples are of a window that has no history */
 };
 
 static void reading_finish(struct reading *reading)
@@ -79,6 +86,74 @@ static inline void choose(struct reading *reading, struct chosen_entries *chosen
 		add_chosen(reading, chosen);
 }
 
+struct history_move {
+	struct reading *reading;
+	/* From a window: */
+	struct merging *merging;
+	event_id event;
+	bool has_moments;
+	/* Or from an earlier result: */
+	const labels_id *labels;
+};
+
+static bool place_from_window(void *context, struct profile_entry *entry)
+{
+	struct history_move *move = context;
+
+	entry->labels = query_labels(&move->reading->run, entry->labels);
+	if (entry->labels == LABELS_UNWANTED ||
+	    (move->event != EVERY_EVENT && entry->event != move->event))
+		return false;
+	merging_convert(move->merging, entry);
+	entry->stack = copier_stack(&move->reading->copier, 0, entry->stack);
+	return move->has_moments = true;
+}
+
+static bool place_from_result(void *context, struct profile_entry *entry)
+{
+	const struct history_move *move = context;
+
+	entry->labels = move->labels[entry->labels];
+	entry->stack = copier_stack(&move->reading->copier, 0, entry->stack);
+	return true;
+}
+
+static void move_history(struct history_move *move)
+{
+	struct copier *copier = &move->reading->copier;
+
+	if (!profile_history(copier->from))
+		return;
+	profile_need_history(copier->into)->max_moments = move->reading->max_moments;
+	copier_add_history(copier,
+			   &(struct history_copy){
+				   .shift_ns = (int64_t)(profile_info(copier->from)->start_unix_ns -
+							 profile_info(copier->into)->start_unix_ns),
+				   .place = move->merging ? place_from_window : place_from_result,
+				   .context = move });
+}
+
+static void merge_history(struct reading *reading, const struct window_contents *window,
+			  struct merging *merging)
+{
+	struct query_run *run = &reading->run;
+	struct history_move move = { reading, merging, .event = query_event(run, window->header) };
+	const struct profile_info *info = profile_info(window->header);
+	struct unix_range *traced = &run->result.traced;
+	uint64_t start_ms = info->start_unix_ns / NS_PER_MS;
+
+	move_history(&move);
+
+	bool has_spans = move.has_moments && window->summary.has_spans;
+
+	history_plan_advance(&run->plan, has_spans);
+	if (!has_spans)
+		return;
+	traced->first_ms = traced->last_ms ? MIN(traced->first_ms, start_ms) : start_ms;
+	traced->last_ms =
+		MAX(traced->last_ms, howmany(info->start_unix_ns + info->duration_ns, NS_PER_MS));
+}
+
 static int merge_whole(struct reading *reading, const struct window_contents *window,
 		       struct error *err)
 {
@@ -92,6 +167,7 @@ static int merge_whole(struct reading *reading, const struct window_contents *wi
 
 	event_id event = query_event(run, window->header);
 	struct chosen_entries chosen = { .batch.profile = into };
+	bool has_entries = false;
 
 	if (keeps_timeline(run)) {
 		chosen.shift_ns = merging.shift_ns;
@@ -100,7 +176,7 @@ static int merge_whole(struct reading *reading, const struct window_contents *wi
 	} else {
 		profile_widen_buckets(into, profile_info(into)->duration_ns);
 	}
-	query_cover(run, info->start_unix_ns, info->duration_ns);
+	query_cover(run, window, info->start_unix_ns, info->duration_ns);
 	if (query_use_dictionary(run, window->dictionary))
 		copy_from(reading, window->dictionary);
 	for (size_t i = 0; i < window->count; i++) {
@@ -112,9 +188,13 @@ static int merge_whole(struct reading *reading, const struct window_contents *wi
 			continue;
 		merging_convert(&merging, &entry);
 		choose(reading, &chosen, entry);
+		has_entries = true;
 	}
 	add_chosen(reading, &chosen);
 	profile_batch_flush(&chosen.batch);
+	reading->is_partial |= has_entries && !window->summary.exists;
+	if (run->plan.keeps_history)
+		merge_history(reading, window, &merging);
 	return 0;
 }
 
@@ -144,9 +224,13 @@ static int merge_window(struct reading *reading, const struct window_contents *w
 	if (selection_takes_all(&period, window->header))
 		return merge_whole(reading, window, err);
 
-	cleanup(profile_freep) struct profile *whole = profile_of(window);
+	bool has_history = reading->run.plan.keeps_history && profile_history(window->header);
+	cleanup(profile_freep) struct profile *copy = has_history ? NULL : profile_of(window);
+	const struct profile *whole = copy ?: window->header;
 	cleanup(profile_freep) struct profile *chosen = selection_apply(&period, whole);
-	struct window_contents part = { .header = chosen, .dictionary = chosen };
+	struct window_contents part = { .header = chosen,
+					.dictionary = chosen,
+					.summary = window->summary };
 
 	if (!chosen)
 		return 0;
@@ -195,6 +279,7 @@ static void coarsen(struct reading *reading)
 	}
 	add_chosen(reading, &chosen);
 	thinning_flush(&reading->thinning, &chosen.batch);
+	move_history(&(struct history_move){ reading, .labels = labels });
 	run->dictionary_serial = 0; /* its translations were into the old result */
 }
 
@@ -215,6 +300,11 @@ static size_t entry_count(const struct profile *profile)
 	return count;
 }
 
+static size_t moment_count(const struct profile *profile)
+{
+	return profile_history(profile) ? profile_history(profile)->moments.count : 0;
+}
+
 /* Gives up more detail. Returns false if there is none left to give. */
 static bool shrink(struct reading *reading)
 {
@@ -227,13 +317,16 @@ static bool shrink(struct reading *reading)
 	}
 	/* Each label set keeps an entry, however hard the thinning. */
 	size_t least = profile_labels_count(result->profile) + 1;
-	size_t before = entry_count(result->profile);
+	size_t before = entry_count(result->profile), moments = moment_count(result->profile);
 
-	if (!reading->run.query->may_thin || before <= least)
+	if (!reading->run.query->may_thin || (before <= least && moments <= LEAST_MOMENTS))
 		return false;
+	/* Each moment keeps its stack too. */
+	if (moments > LEAST_MOMENTS)
+		reading->max_moments = MAX(moments / 2, LEAST_MOMENTS);
 	thinning_tighten(&reading->thinning, result->profile);
 	coarsen(reading);
-	return entry_count(result->profile) < before;
+	return entry_count(result->profile) < before || moment_count(result->profile) < moments;
 }
 
 static void settle(struct reading *reading)
@@ -259,6 +352,19 @@ static int keep_budget(struct reading *reading, struct error *err)
 	return 0;
 }
 
+static void finish_history(struct reading *reading)
+{
+	struct history *history = profile_history(reading->run.result.profile);
+
+	if (!history)
+		return;
+	history->is_partial |= reading->is_partial;
+	history->whole_from_ns = MAX(history->whole_from_ns, reading->run.result.whole_from_ns);
+	/* It is of windows that a filter let pass by chance. */
+	if (reading->run.plan.takes_only_spans && !history_has_spans(history))
+		profile_drop_history(reading->run.result.profile);
+}
+
 int store_read(int folder, const struct store_query *query, struct store_result *out,
 	       struct error *err)
 {
@@ -267,6 +373,10 @@ int store_read(int folder, const struct store_query *query, struct store_result 
 			 .scan = { .folder = folder,
 				   .needs_stacks = true,
 				   .max_rollup_bytes = query->max_bytes } },
+		.max_moments =
+			MIN(MAX((query->max_bytes ?: SIZE_MAX) / HISTORY_SHARE / MOMENT_BYTES,
+				LEAST_MOMENTS),
+			    HISTORY_MAX_MOMENTS),
 	};
 	struct query_run *run = &reading.run;
 	int rc = query_start(run, err);
@@ -281,6 +391,7 @@ int store_read(int folder, const struct store_query *query, struct store_result 
 	if (rc < 0)
 		return rc;
 	settle(&reading);
+	finish_history(&reading);
 	if (query->match_count)
 		selection_recount(run->result.profile);
 	*out = run->result;

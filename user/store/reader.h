@@ -11,12 +11,23 @@
 /* The keys of the labels that name a thread, ended by NULL. */
 extern const char *const store_thread_labels[];
 
+/* In windows: five minutes of the usual ones, and those at the ends. */
+#define STORE_SHORT_PERIOD 32
+
+/* A history is read from each window's own file, which is slow. A query for ids always gets one. */
+enum history_wish {
+	HISTORY_UNWANTED,
+	HISTORY_IF_SHORT, /* for a period of up to STORE_SHORT_PERIOD */
+	HISTORY_NEEDED, /* in a longer one, the JVMs' figures come only from around requests */
+};
+
 struct store_query {
 	/* Chooses the samples from @since and before @until, as finely as their timeline allows. */
 	uint64_t since_unix_ms, until_unix_ms;
 	/* "KEY=PATTERN", as for file names. Every key must match, with any one of its patterns. */
 	const char *const *matches;
 	size_t match_count;
+	enum history_wish history;
 
 	/* What the answer can do without. Each makes it smaller and quicker. */
 	const char *event; /* the only one whose samples are wanted; NULL: all */
@@ -64,6 +75,13 @@ struct store_result {
 	uint64_t whole_step_ns;
 	VEC(struct skipped_window) skipped; /* corrupt or unreadable */
 	struct label_hints *hints; /* one for each match of the query */
+
+	bool is_short; /* as HISTORY_IF_SHORT means it */
+	/* Of the windows that were read, whatever their labels. */
+	size_t windows_with_spans;
+	size_t windows_thinned; /* they lack some requests that are shorter than @whole_from_ns */
+	uint64_t whole_from_ns;
+	struct unix_range traced; /* the time of those that gave the profile's history a span */
 
 	size_t windows_stored;
 	struct unix_range stored; /* the starts of the store's first and last window */

@@ -1,21 +1,34 @@
 /* Writes and reads roll-ups. rollup_format.h has the format. */
 #pragma once
 
+#include "store/trace_filter.h"
 #include "store/window.h"
 
 typedef VEC(struct profile_entry) entry_list;
 typedef VEC(uint8_t) byte_list;
 
+/* What a roll-up knows of a window's history. */
+struct history_summary {
+	bool exists, has_spans;
+	uint64_t whole_from_ns;
+};
+
 /* A window's samples, from its own file or from a roll-up. All is borrowed. */
 struct window_contents {
 	struct window_file file;
 	struct window_stamp stamp;
-	/* Has its info, events, bucket width and sums. Its entries mean nothing. */
+	/* Has its info, events, bucket width and sums, and from its own file its history. Its
+	 * entries mean nothing. */
 	const struct profile *header;
 	/* Has the stacks and labels of the entries, and may be shared with other windows. */
 	const struct profile *dictionary;
 	const struct profile_entry *entries;
 	size_t count;
+	struct history_summary summary;
+
+	/* Only from a roll-up. */
+	struct trace_filter traces;
+	bool has_id_labels; /* the dictionary has, as another tool's windows may */
 };
 
 struct rollup_writer;
@@ -24,7 +37,8 @@ struct rollup_writer *rollup_writer_new(void);
 void rollup_writer_free(struct rollup_writer *writer); /* accepts NULL */
 DEFINE_CLEANUP(struct rollup_writer *, rollup_writer_free)
 
-/* In the order of their numbers. One with machine code is left out. */
+/* In the order of their numbers, each with its history or its filter. One with machine code is left
+ * out. */
 void rollup_writer_add(struct rollup_writer *writer, const struct window_contents *window);
 size_t rollup_writer_memory(const struct rollup_writer *writer);
 /* The caller frees the list. */
@@ -42,7 +56,8 @@ size_t rollup_file_size(const struct rollup *rollup);
 /* Until this has worked, the dictionary has only labels. Call it once. */
 must_check bool rollup_load_stacks(struct rollup *rollup);
 
-/* Sets all of *@out but its entries, until the next call. False if it has no such window. */
+/* Sets all of *@out but its entries and its filter, until the next call. False if it has no such
+ * window. */
 must_check bool rollup_find(struct rollup *rollup, struct window_file file,
 			    struct window_contents *out);
 /*
@@ -51,6 +66,8 @@ must_check bool rollup_find(struct rollup *rollup, struct window_file file,
  */
 must_check bool rollup_load_entries(struct rollup *rollup, bool only_totals,
 				    struct window_contents *out);
+/* Sets its filter likewise. */
+must_check bool rollup_load_traces(struct rollup *rollup, struct window_contents *out);
 
 /* Checks every hash, and returns the worst state of its windows. Damage is WINDOW_CHANGED too. */
 enum window_state rollup_check(const struct rollup *rollup, int folder);

@@ -1,18 +1,19 @@
 /*
- * The file of a roll-up. It loses nothing of its windows: they share one set of labels, frames and
- * stacks, and each keeps its own entries.
+ * The file of a roll-up. Its windows share one set of labels, frames and stacks, and each keeps its
+ * own entries. Their histories stay in their own files.
  *
- *   "jprof-rollup 1\n"
+ *   "jprof-rollup 2\n"
  *   the index's size and hash, then those of the stacks: 8 bytes each, little-endian
  *   the index:
  *       label sets: a count, then for each a count of keys and values, which are texts
  *       windows: a count, then for each its file, stamp, info, bucket width and events, and the
- *           size and hash of its totals and of its entries
+ *           size and hash of its totals and of its entries; then 0 if it has no history, or else
+ *           1, the history's whole_from_ns, and the size and hash of its filter
  *   the stacks:
  *       binaries and frames: a count of each, then their fields
  *       nodes: a count, then for each its frame * 2, plus 1 if its distance from its parent
  *           follows; otherwise that distance is 1
- *   for each window, its totals and then its entries
+ *   for each window, its totals, its entries and its filter (trace_filter.h)
  *
  * Numbers are unsigned LEB128, and hashes are XXH3. A text is its number in its section: 0 is
  * empty, and the first use of any other is followed by its length and bytes. An entry is its label
@@ -27,7 +28,7 @@
 
 #include "profile/profile.h"
 
-#define ROLLUP_MAGIC "jprof-rollup 1\n"
+#define ROLLUP_MAGIC "jprof-rollup 2\n"
 #define ROLLUP_HEADER_SIZE (sizeof(ROLLUP_MAGIC) - 1 + 4 * sizeof(uint64_t))
 
 /*

@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 
 #include "base/reader.h"
+#include "profile/id_labels.h"
 #include "store/checksum.h"
 #include "store/rollup.h"
 #include "store/rollup_format.h"
@@ -22,7 +23,8 @@ struct indexed_window {
 	struct profile_info info; /* its strings are the dictionary's */
 	uint64_t bucket_ns;
 	size_t first_event, event_count;
-	struct extent totals, entries;
+	struct history_summary summary;
+	struct extent totals, entries, traces;
 };
 
 /* What each number in the file stands for in the dictionary. Item 0 is 0. */
@@ -33,7 +35,7 @@ struct rollup {
 	size_t size;
 	struct extent stacks;
 	struct profile *dictionary;
-	bool has_stacks;
+	bool has_stacks, has_id_labels;
 	id_list label_sets;
 	VEC(struct indexed_window) windows;
 	VEC(struct profile_event) events;
@@ -42,6 +44,7 @@ struct rollup {
 	const struct indexed_window *found;
 	struct profile *header;
 	entry_list entries;
+	uint8_t *traces;
 };
 
 /* Part of the file, whose hash is right. As in base/reader.h, a failure is kept. */
@@ -184,6 +187,12 @@ static void get_window(struct rollup *rollup, struct section *index, uint64_t *o
 		get_event(rollup, index);
 	window.totals = get_extent(reader, offset);
 	window.entries = get_extent(reader, offset);
+	window.summary.exists = get_up_to(reader, 1);
+	if (window.summary.exists) {
+		window.summary.whole_from_ns = get_up_to(reader, MAX_TIME_NS);
+		window.traces = get_extent(reader, offset);
+		window.summary.has_spans = window.traces.size;
+	}
 	vec_push(&rollup->windows, window);
 }
 
@@ -210,6 +219,8 @@ static bool load_index(struct rollup *rollup)
 	vec_push(&rollup->label_sets, 0);
 	for (size_t left = get_count(&index.reader); left && !index.reader.failed; left--)
 		get_label_set(rollup, &index);
+	vec_for_each(text, &index.texts)
+		rollup->has_id_labels |= label_is_id(frames_string(index.frames, *text));
 	for (size_t left = get_count(&index.reader); left && !index.reader.failed; left--)
 		get_window(rollup, &index, &offset);
 	return !index.reader.failed && offset == rollup->size;
@@ -252,6 +263,7 @@ void rollup_free(struct rollup *rollup)
 	vec_free(&rollup->windows);
 	vec_free(&rollup->events);
 	vec_free(&rollup->entries);
+	free(rollup->traces);
 	free(rollup);
 }
 
@@ -364,7 +376,9 @@ bool rollup_find(struct rollup *rollup, struct window_file file, struct window_c
 	*out = (struct window_contents){ .file = file,
 					 .stamp = rollup->found->stamp,
 					 .header = rollup->header,
-					 .dictionary = rollup->dictionary };
+					 .dictionary = rollup->dictionary,
+					 .summary = rollup->found->summary,
+					 .has_id_labels = rollup->has_id_labels };
 	return rollup->header;
 }
 
@@ -408,6 +422,19 @@ bool rollup_load_entries(struct rollup *rollup, bool only_totals, struct window_
 	return !reader.failed;
 }
 
+bool rollup_load_traces(struct rollup *rollup, struct window_contents *out)
+{
+	if (!rollup->found->summary.has_spans)
+		return true;
+
+	struct section section = section_load(rollup, rollup->found->traces);
+
+	free(rollup->traces);
+	rollup->traces = section.bytes;
+	out->traces = (struct trace_filter){ section.bytes, rollup->found->traces.size };
+	return !section.reader.failed;
+}
+
 static bool is_intact(const struct rollup *rollup, struct extent extent)
 {
 	cleanup(section_free) struct section section = section_load(rollup, extent);
@@ -426,7 +453,8 @@ enum window_state rollup_check(const struct rollup *rollup, int folder)
 		enum window_state state = window_check(folder, window->file, &stamp);
 
 		if (state == WINDOW_CHANGED || !is_intact(rollup, window->totals) ||
-		    !is_intact(rollup, window->entries))
+		    !is_intact(rollup, window->entries) ||
+		    (window->traces.size && !is_intact(rollup, window->traces)))
 			return WINDOW_CHANGED;
 		/* A window that was rolled up at once has always been known by its bytes alone. */
 		if (window->stamp.ctime_ns)

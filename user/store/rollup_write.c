@@ -19,7 +19,8 @@ struct added_window {
 	struct profile_info info; /* its strings are the dictionary's */
 	uint64_t bucket_ns;
 	size_t first_event, event_count;
-	struct extent totals, entries;
+	struct history_summary summary;
+	struct extent totals, entries, traces;
 };
 
 struct rollup_writer {
@@ -130,6 +131,18 @@ static struct extent put_entries(struct rollup_writer *writer, const struct wind
 	return extent_from(&writer->samples, start);
 }
 
+static struct extent put_traces(struct rollup_writer *writer, const struct window_contents *window)
+{
+	size_t start = writer->samples.count, size;
+	cleanup(freep) uint8_t *made = trace_filter_make(profile_history(window->header), &size);
+	const struct trace_filter filter =
+		size ? (struct trace_filter){ made, size } : window->traces;
+
+	if (filter.size)
+		vec_append(&writer->samples, filter.bytes, filter.size);
+	return extent_from(&writer->samples, start);
+}
+
 void rollup_writer_add(struct rollup_writer *writer, const struct window_contents *window)
 {
 	struct frames *frames = profile_frames(writer->dictionary);
@@ -142,6 +155,7 @@ void rollup_writer_add(struct rollup_writer *writer, const struct window_content
 		.bucket_ns = profile_bucket_ns(header),
 		.first_event = writer->events.count,
 		.event_count = profile_event_count(header),
+		.summary = window->summary,
 	};
 
 	if (profile_code(header))
@@ -162,6 +176,7 @@ void rollup_writer_add(struct rollup_writer *writer, const struct window_content
 	}
 	added.totals = put_totals(writer, window);
 	added.entries = put_entries(writer, window);
+	added.traces = put_traces(writer, window);
 	vec_push(&writer->windows, added);
 }
 
@@ -220,6 +235,12 @@ static void put_window(struct section *index, struct added_window *window,
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(extents); i++)
 		put(index->out, extents[i]);
+	put(index->out, window->summary.exists);
+	if (!window->summary.exists)
+		return;
+	put(index->out, window->summary.whole_from_ns);
+	put(index->out, window->traces.size);
+	put(index->out, window->traces.hash);
 }
 
 static struct extent put_index(byte_list *out, struct rollup_writer *writer)

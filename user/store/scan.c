@@ -64,6 +64,9 @@ static bool read_from_rollup(struct scan *scan, struct window_file file,
 	if (!reach_rollup(scan, file.number) || !rollup_find(scan->rollup, file, out) ||
 	    window_check(scan->folder, file, &out->stamp) == WINDOW_CHANGED)
 		return false;
+	if ((scan->needs_filters && !rollup_load_traces(scan->rollup, out)) ||
+	    (scan->plan && history_plan_needs_file(scan->plan, out)))
+		return false;
 	return rollup_load_entries(
 		scan->rollup, scan->takes_totals && scan->takes_totals(scan->context, out->header),
 		out);
@@ -81,6 +84,11 @@ int scan_window(struct scan *scan, struct window_file file, struct window_conten
 
 	if (rc < 0)
 		return rc;
+	const struct history *history = profile_history(scan->window);
+
+	if (history)
+		out->summary = (struct history_summary){ true, history_has_spans(history),
+							 history->whole_from_ns };
 	scan->decoded++;
 	out->header = out->dictionary = scan->window;
 	out->entries = profile_entries(scan->window, &out->count);

@@ -84,8 +84,9 @@ static bool records_event(const struct query_run *run, const struct profile *hea
 }
 
 /* Returns false if the window lies outside the period. */
-static bool note_recorded_time(struct usage *usage, const struct profile *header)
+static bool note_recorded_time(struct usage *usage, const struct window_contents *window)
 {
+	const struct profile *header = window->header;
 	const struct store_query *query = usage->run.query;
 	const struct profile_info *info = profile_info(header);
 	struct store_result *result = &usage->run.result;
@@ -95,7 +96,7 @@ static bool note_recorded_time(struct usage *usage, const struct profile *header
 
 	if (from >= to && step_at(usage, info->start_unix_ns / NS_PER_MS) == OUTSIDE)
 		return false;
-	query_cover(&usage->run, from, to - from);
+	query_cover(&usage->run, window, from, to - from);
 	if (records_event(&usage->run, header)) {
 		result->coarsest_ns = MAX(result->coarsest_ns, selection_step_ns(header));
 		note_buckets(usage, header);
@@ -127,7 +128,7 @@ static int add_window(struct usage *usage, const struct window_contents *window,
 	struct query_run *run = &usage->run;
 	cleanup(merging_finish) struct merging merging = { 0 };
 
-	if (!note_recorded_time(usage, window->header))
+	if (!note_recorded_time(usage, window))
 		return 0;
 	int rc = merging_start(&merging, run->result.profile, window->header, err);
 	if (rc < 0)

@@ -19,6 +19,14 @@ static int parse_milliseconds(const struct evkeyval *pair, uint64_t *out, struct
 			 pair->value);
 }
 
+static int parse_switch(const struct evkeyval *pair, bool *out, struct error *err)
+{
+	*out = strcmp(pair->value, "1") == 0;
+	if (*out || strcmp(pair->value, "0") == 0)
+		return 0;
+	return error_set(err, -EINVAL, "%s takes 1 or 0, not '%s'", pair->key, pair->value);
+}
+
 static int parse_choice(struct chosen_samples *chosen, const char *key, const struct evkeyval *pair,
 			struct error *err)
 {
@@ -42,6 +50,8 @@ static int parse_pair(struct parameters *parameters, const struct evkeyval *pair
 		parameters->event = pair->value;
 	else if (strcmp(pair->key, "by") == 0)
 		parameters->by = pair->value;
+	else if (strcmp(pair->key, "requests") == 0)
+		return parse_switch(pair, &parameters->lists_requests, err);
 	else if (strcmp(pair->key, "step") == 0)
 		return parse_milliseconds(pair, &parameters->step_ms, err);
 	else if (text_starts_with(pair->key, BASE_PREFIX))

@@ -15,6 +15,7 @@ struct parameters {
 	const char *event; /* NULL: the first */
 	const char *by; /* the label whose values are the series of a chart */
 	uint64_t step_ms;
+	bool lists_requests; /* in a long period too */
 	struct evkeyvalq *pairs;
 };
 

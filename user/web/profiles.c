@@ -49,6 +49,7 @@ static int read_profile(struct query *query, const struct chosen_samples *chosen
 	size_t sides = query->parameters.base.is_given ? 2 : 1;
 
 	asked.event = detail->event;
+	asked.history = detail->history;
 	asked.dropped_labels = detail->dropped_labels;
 	asked.drops_timeline = detail->drops_timeline;
 	asked.may_thin = detail->may_thin;
@@ -156,6 +157,13 @@ static int write_profile(struct query *query, const struct output_format *format
 	return format->write(query->body, &request, err);
 }
 
+static enum history_wish history_wish_of(const struct parameters *parameters)
+{
+	if (parameters->base.is_given)
+		return HISTORY_UNWANTED;
+	return parameters->lists_requests ? HISTORY_NEEDED : HISTORY_IF_SHORT;
+}
+
 int query_view(struct query *query, struct error *err)
 {
 	const struct chosen_samples *chosen = &query->parameters.chosen;
@@ -169,6 +177,7 @@ int query_view(struct query *query, struct error *err)
 		.drops_timeline = !compares && is_long,
 		/* A comparison would take the noise of thinning for a change. */
 		.may_thin = !compares,
+		.history = history_wish_of(&query->parameters),
 	};
 
 	return write_profile(query, output_format_of("view.html", err), &detail, false, err);
@@ -186,6 +195,8 @@ int query_download(struct query *query, struct error *err)
 	const struct store_query detail = {
 		.event = format->holds_all_events ? NULL : query->parameters.event,
 		.drops_timeline = !format->holds_all_events,
+		.history = format->holds_all_events ? history_wish_of(&query->parameters)
+						    : HISTORY_UNWANTED,
 	};
 
 	return write_profile(query, format, &detail, true, err);

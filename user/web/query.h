@@ -22,6 +22,7 @@ typedef int query_function(struct query *query, struct error *err);
 
 query_function query_state; /* how many windows there are, and their time */
 query_function query_usage; /* the use of each value of a label over time */
+query_function query_trace; /* the requests that have the chosen ids */
 query_function query_view; /* the flame graph page, to show in a frame */
 query_function query_download; /* the format is that of the name's extension */
 

@@ -47,6 +47,8 @@ static query_function *route(const char *path)
 		return query_state;
 	if (strcmp(path, "/usage") == 0)
 		return query_usage;
+	if (strcmp(path, "/trace") == 0)
+		return query_trace;
 	if (strcmp(path, "/view") == 0)
 		return query_view;
 	return text_starts_with(path, "/profile.") ? query_download : NULL;

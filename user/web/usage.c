@@ -174,10 +174,12 @@ int query_usage(struct query *query, struct error *err)
 	query_note_gaps(query, &result);
 	keep_event(&result, query->parameters.event);
 	return query_answer_json(
-		query, json_pack("{sI so so so so}", "coarsest", (json_int_t)result.coarsest_ns,
-				 "events", describe_events(result.profile), "keys",
-				 describe_keys(&result), "recorded",
-				 list_numbers((const int64_t *)result.recorded_ns.items,
-					      result.recorded_ns.count),
-				 "series", describe_series(&result, query->parameters.by)));
+		query,
+		json_pack("{sb sI so so so so}", "hidesRequests",
+			  result.windows_with_spans && !result.is_short, "coarsest",
+			  (json_int_t)result.coarsest_ns, "events", describe_events(result.profile),
+			  "keys", describe_keys(&result), "recorded",
+			  list_numbers((const int64_t *)result.recorded_ns.items,
+				       result.recorded_ns.count),
+			  "series", describe_series(&result, query->parameters.by)));
 }

@@ -28,7 +28,7 @@ def test_a_store_without_rollups_gets_them_and_gives_the_same_answers(store, idl
         daemon.await_metric("jprof_store_rollups", 4)
         daemon.await_metric("jprof_store_rollup_bytes", 4 * 4096)
         daemon.stop()
-    assert oldest.read_bytes().startswith(b"jprof-rollup 1\n")
+    assert oldest.read_bytes().startswith(b"jprof-rollup 2\n")
     assert oldest.stat().st_mode & 0o777 == 0o600
     assert (store / "format").read_text() == "jprof-store 1\n"
     assert all(path.read_bytes() == data for path, data in before.items())

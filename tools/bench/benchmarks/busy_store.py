@@ -2,8 +2,9 @@
 
 The windows are made up by tools/bench/busy_store.c, in the size of those of `fleet`. A `steady` day
 repeats one hour. A `varied` day keeps meeting new stacks, and `tenfold` repeats that day ten times.
-BUSY_STORES="steady varied" chooses among them, and BUSY_HOUR=16 gives an hour fewer windows than
-360. The two days take 2 GB and stay in build/cache; the ten days take 9 GB while they are measured.
+The `traced` day is the varied one with a request for each sample. BUSY_STORES="steady varied"
+chooses among them, and BUSY_HOUR=16 gives an hour fewer windows than 360. The three days take 3 GB
+and stay in build/cache; the ten days take 9 GB while they are measured.
 """
 
 import os
@@ -56,10 +57,10 @@ def cost_of(*command: object) -> Cost:
         return cost_in(Path(report.name))
 
 
-def write_windows(store: Path, count: int) -> None:
+def write_windows(store: Path, count: int, kind: str = "windows") -> None:
     (store / "format").write_text("jprof-store 1\n")
     cores = len(os.sched_getaffinity(0))
-    commands = [(MAKER, "windows", store, START, first + 1, cores, count) for first in range(cores)]
+    commands = [(MAKER, kind, store, START, first + 1, cores, count) for first in range(cores)]
     writers = [subprocess.Popen(list(map(str, command))) for command in commands]
     assert [writer.wait() for writer in writers] == [0] * cores
 
@@ -183,6 +184,37 @@ def measure_tenfold(store: Path) -> None:
     table.row("one service", *cells, f"{ratio:.1f}", verdict(ratio <= 10))
 
 
+def size_of(store: Path, pattern: str) -> int:
+    return sum(path.stat().st_size for path in store.glob(pattern))
+
+
+def measure_traced() -> None:
+    plain = varied_day()
+    traced = kept("traced", lambda store: write_windows(store, 24 * HOUR, "traced"))
+    print("\n### traced\n")
+    table = Table("A day" + " " * 26, "traced", "untraced", "ratio")
+    for what, pattern in ("windows, MiB", "*.pb.gz"), ("roll-ups, MiB", "rollup-*"):
+        ours, theirs = (size_of(store, pattern) / 2**20 for store in (traced, plain))
+        table.row(what, f"{ours:.1f}", f"{theirs:.1f}", f"{ours / theirs:.2f}")
+    ours, theirs = (
+        cost_of_screen(store, 24, match=ONE_SERVICE)[0].seconds for store in (traced, plain)
+    )
+    table.row("screen of one service, s", f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.2f}")
+    listed = run_tool(JPROF, "report", windows(traced)[HOUR], "--requests")
+    present = f"trace_id={listed.splitlines()[1].split()[2]}"
+    assert run_tool(JPROF, "report", "--store", traced, "--match", present)
+    print()
+    table = Table("report --store" + " " * 17, "s", "MiB")
+    for what, options in {
+        "a trace that is there": ["--match", present],
+        "one that is not": ["--match", "trace_id=" + "ab" * 16],
+        "--requests of an hour": ["--requests", "--until", f"+{HOUR_MS}ms"],
+        "--requests of the day": ["--requests"],
+    }.items():
+        cost = cost_of(JPROF, "report", "--store", traced, *options)
+        table.row(what, f"{cost.seconds:.2f}", f"{cost.mib:.0f}")
+
+
 def measure_rebuilding(store: Path, copy: Path) -> None:
     """1,024 windows are the fewest that get a roll-up of the largest kind."""
     for path in [store / "format", *windows(store)[:1024]]:
@@ -193,7 +225,10 @@ def measure_rebuilding(store: Path, copy: Path) -> None:
 
 
 def run() -> None:
-    for name in os.environ.get("BUSY_STORES", "steady varied tenfold").split():
+    for name in os.environ.get("BUSY_STORES", "steady varied traced tenfold").split():
+        if name == "traced":
+            measure_traced()
+            continue
         with tempfile.TemporaryDirectory(dir=BUILD) as scratch:
             if name == "tenfold":
                 measure_tenfold(Path(scratch))

@@ -14,7 +14,8 @@ import {
 import { BUSY, NO_DATA, Refusal, askFile, askState, messageOf } from "./requests.js";
 import { renderServices } from "./services.js";
 import { Side } from "./side.js";
-import { formatClock } from "./times.js";
+import { formatClock, formatPeriod } from "./times.js";
+import { MissingTrace, TraceFinder, traceOf } from "./trace.js";
 import { Usage } from "./usage.js";
 import {
   formatView,
@@ -63,9 +64,11 @@ export class App {
   restsUntil = 0;
   /** @type {Set<string>} What the graph lacks. */
   graphNotes = new Set();
+  hidesRequests = false;
 
   constructor() {
     this.sides = [new Side(this, 0), new Side(this, 1)];
+    this.finder = new TraceFinder(this);
     this.frame = new ViewerFrame((fragment, push) => {
       const url = location.pathname + location.search + fragment;
       history[push ? "pushState" : "replaceState"](null, "", url);
@@ -116,23 +119,30 @@ export class App {
       );
     compare.onclick = () => openMenu(compare, "Compare", comparisonChooser(this));
     download.onclick = () => openMenu(download, "Download", downloadChooser(this));
+    element("list-requests").onclick = () =>
+      this.change({ listsRequests: !this.view.listsRequests });
     element("update").onclick = () => this.load(false);
   }
 
-  /** @param {View} view */
-  urlOf(view) {
+  /**
+   * @param {View} view
+   * @param {boolean} resetsGraph
+   */
+  urlOf(view, resetsGraph = !view.showsProfile) {
     const theme = chosenTheme() && `#theme=${chosenTheme()}`;
-    return location.pathname + formatView(view) + (view.showsProfile ? location.hash : theme);
+    return location.pathname + formatView(view) + (resetsGraph ? theme : location.hash);
   }
 
   /**
    * Makes a change that the browser's Back button undoes.
    * @param {Partial<View>} change
+   * @param {boolean} [resetsGraph] Whether the flame graph forgets its zoom and its filters.
    */
-  change(change) {
+  change(change, resetsGraph) {
     const view = { ...this.view, ...change };
     closeMenu();
-    if (formatView(view) !== formatView(this.view)) history.pushState(null, "", this.urlOf(view));
+    if (formatView(view) !== formatView(this.view))
+      history.pushState(null, "", this.urlOf(view, resetsGraph));
     if (view.showsProfile !== this.view.showsProfile) scrollTo(0, 0);
     this.view = view;
     this.load(false);
@@ -164,7 +174,7 @@ export class App {
   /** @returns {Question} */
   question() {
     const sides = this.view.sides.map((s) => ({ period: periodOf(s, this.store), match: s.match }));
-    return { event: this.event, sides };
+    return { event: this.event, sides, listsRequests: this.view.listsRequests };
   }
 
   shownQuestion() {
@@ -177,13 +187,22 @@ export class App {
     const chooses = sides.some((side) => side.match.some((text) => keyOf(text) === "service"));
     const several = chooses ? "Several services" : "All services";
     const name = match ? valueOfMatch(match) || "No service" : several;
-    const home = { showsProfile: false, by: "", sides: [{ ...sides[0], match: [] }] };
+    const home = {
+      showsProfile: false,
+      by: "",
+      listsRequests: false,
+      sides: [{ ...sides[0], match: [] }],
+    };
     document.title = `${showsProfile ? name : "Services"} – jprof`;
     document.body.className = showsProfile ? "profile" : "";
     this.linkTo(element("home"), home);
     element("service").replaceChildren(span("name", name));
     element("service").hidden = element("actions").hidden = !showsProfile || !this.store.windows;
     element("compare").textContent = sides.length > 1 ? "Comparing" : "Compare";
+    element("find-trace").hidden = !this.store.windows;
+    element("list-requests").ariaPressed = String(this.view.listsRequests);
+    element("list-requests").hidden =
+      !this.hidesRequests || sides.length > 1 || Boolean(traceOf(this.view));
     const buttons = [...new Set([...this.events, this.event])].filter(Boolean).map((event) => {
       const ariaPressed = String(event === this.event);
       return make("button", { ariaPressed, onclick: () => this.change({ event }) }, event);
@@ -202,6 +221,7 @@ export class App {
     load.signal.throwIfAborted();
     const events = usages.flatMap((usage) => usage.events.map(({ name }) => name));
     this.events = [...new Set([...this.events, ...events])];
+    this.hidesRequests = usages[0].hidesRequests;
     const top = Math.max(...usages.flatMap((usage) => usage.rates(usage.all)));
     this.sides.forEach((side, i) => side.chart.show(usages[i], top));
     this.renderControls();
@@ -238,6 +258,15 @@ export class App {
   }
 
   /** @param {Load} load */
+  async loadTrace(load) {
+    const view = await this.finder.follow(this.view, this.event, load);
+    load.signal.throwIfAborted();
+    if (view === this.view) return;
+    this.view = view;
+    history.replaceState(null, "", this.urlOf(view));
+  }
+
+  /** @param {Load} load */
   async loadProfile(load) {
     // The first chart tells which events there are.
     const charts = this.event ? this.loadCharts(load) : await this.loadCharts(load);
@@ -249,6 +278,11 @@ export class App {
   showFailure(error) {
     this.frame.clear();
     element("services").hidden = element("update").hidden = true;
+    if (error instanceof MissingTrace) {
+      for (const side of this.sides) side.chart.show(undefined, 0);
+      const held = `The store holds ${formatPeriod(this.store)}.`;
+      return showMessage("No sample in the store has this trace id.", error.message, held);
+    }
     if (error instanceof Refusal && error.status === NO_DATA)
       return showEmptiness(this, error.message);
     const retry = make("button", { onclick: () => this.load(false) }, "Try again");
@@ -269,6 +303,7 @@ export class App {
     else this.frame.clear();
     if (!isRefresh) showMessage("");
     try {
+      if (this.store.windows) await this.loadTrace(load);
       if (this.store.windows)
         await (this.view.showsProfile ? this.loadProfile(load) : this.loadServices(load));
       signal.throwIfAborted();

@@ -3,10 +3,11 @@
 import { SIDE_PREFIXES } from "./view.js";
 
 /** @import { Period } from "./times.js" */
+/** @import { FoundTrace } from "./trace.js" */
 
 /** @typedef {Period & {now: number, windows: number, last: number}} StoreState */
 /** @typedef {{period: Period, match: string[]}} Samples */
-/** @typedef {{event: string, sides: Samples[]}} Question */
+/** @typedef {{event: string, sides: Samples[], listsRequests?: boolean}} Question */
 /** @typedef {{signal?: AbortSignal, notes?: Set<string>}} Errand `notes` gets what an answer lacks. */
 
 export const NO_DATA = 404;
@@ -38,8 +39,9 @@ async function ask(path, { signal, notes }) {
 }
 
 /** @param {Question} question */
-function parametersOf({ event, sides }) {
+function parametersOf({ event, sides, listsRequests }) {
   const parameters = new URLSearchParams(event ? { event } : {});
+  if (listsRequests) parameters.set("requests", "1");
   sides.forEach(({ period, match }, i) => {
     parameters.set(`${SIDE_PREFIXES[i]}since`, String(period.since));
     parameters.set(`${SIDE_PREFIXES[i]}until`, String(period.until));
@@ -62,6 +64,16 @@ export async function askState() {
 export async function askUsage(question, by, step, errand) {
   const split = new URLSearchParams({ by, step: String(step) });
   return (await ask(`usage?${parametersOf(question)}&${split}`, errand)).json();
+}
+
+/**
+ * Looks through the whole store.
+ * @param {string} match
+ * @param {Errand} errand
+ * @returns {Promise<FoundTrace>}
+ */
+export async function askTrace(match, errand) {
+  return (await ask(`trace?${new URLSearchParams({ match })}`, errand)).json();
 }
 
 /**

@@ -20,6 +20,7 @@ import { roundStep } from "./times.js";
  * @property {number[]} recorded The nanoseconds in which each step's samples were taken.
  * @property {Series[]} series The heaviest first.
  * @property {number} coarsest The nanoseconds of the longest step that the windows have.
+ * @property {boolean} hidesRequests Whether the period has requests that its graph gets only if asked.
  */
 
 const MOST_STEPS = 300;
@@ -34,7 +35,9 @@ export class Usage {
    * @param {UsageAnswer} answer
    * @param {{period: Period, step: number, by: string, event: string}} asked
    */
-  constructor({ events, keys, recorded, series, coarsest }, { period, step, by, event }) {
+  constructor(answer, { period, step, by, event }) {
+    const { events, keys, recorded, series, coarsest } = answer;
+    this.hidesRequests = answer.hidesRequests;
     this.events = events;
     this.event = event || (events[0]?.name ?? "");
     this.unit = events.find(({ name }) => name === this.event)?.unit ?? "count";

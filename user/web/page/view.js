@@ -17,6 +17,7 @@ import { floorToSecond, formatUtc, isRelative, parseTime } from "./times.js";
  * @property {boolean} showsProfile Otherwise it shows the services.
  * @property {string} event "" for the store's first.
  * @property {string} by The label that splits the chart of a profile; "" for the usual one.
+ * @property {boolean} listsRequests Whether the graph of a long range gets its requests too.
  * @property {Selection[]} sides The chosen samples, and then any that they are compared with.
  */
 
@@ -34,6 +35,7 @@ export function parseView(query) {
     showsProfile: show === "profile" || show === "comparison",
     event: parameters.get("event") ?? "",
     by: parameters.get("by") ?? "",
+    listsRequests: parameters.get("requests") === "1",
     sides: SIDE_PREFIXES.slice(0, show === "comparison" ? 2 : 1).map((prefix) => ({
       since: parameters.get(`${prefix}since`) ?? "",
       until: parameters.get(`${prefix}until`) ?? "",
@@ -43,11 +45,12 @@ export function parseView(query) {
 }
 
 /** @param {View} view */
-export function formatView({ showsProfile, event, by, sides }) {
+export function formatView({ showsProfile, event, by, listsRequests, sides }) {
   const pairs = [
     ["show", showsProfile ? (sides.length > 1 ? "comparison" : "profile") : ""],
     ["event", event],
     ["by", by],
+    ["requests", listsRequests ? "1" : ""],
     ...sides.flatMap(({ since, until, match }, i) =>
       [["since", since], ["until", until], ...match.map((text) => ["match", text])].map(
         ([key, value]) => [SIDE_PREFIXES[i] + key, value],

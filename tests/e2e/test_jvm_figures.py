@@ -7,6 +7,7 @@ import contextlib
 import ctypes
 import os
 import re
+import signal
 import struct
 from pathlib import Path
 
@@ -18,9 +19,11 @@ from harness import (
     Profiler,
     find_jdk,
     java_command,
+    profile,
     report_stacks,
     run_jprof,
     start_java,
+    wait_until,
 )
 from harness.compile import run_tool
 from harness.daemon import Daemon, windows
@@ -40,6 +43,7 @@ from harness.figures import (
 from harness.findings import report_findings, share_in
 from harness.retries import chance_may_spoil, retried
 from harness.stripped_jdk import stripped_copy
+from harness.vmstructs import VmStructs
 
 MIB = 1 << 20
 PERF_EVENT_OPEN = 298
@@ -115,6 +119,27 @@ def test_without_counters_there_are_still_pauses(any_jdk, log, path):
     compare_pauses(figures, logged_pauses(any_jdk, log))
     assert {(pause.collector, pause.cause) for pause in figures.pauses} == {("G1", "")}
     assert not figures.readings
+
+
+def test_a_pause_that_outlasts_the_run_is_cut_to_it(any_jdk, log, path):
+    with start_pauses(any_jdk, "Serial", log) as jvm:
+        tables = VmStructs(jvm.pid)
+        [flag] = [name for name in tables.names() if name.endswith("_gc_active")]
+        collecting = tables.read(tables["Universe::_collectedHeap"]) + tables[flag]
+
+        def is_stopped_in_a_pause():
+            jvm.signal(signal.SIGSTOP)
+            os.waitid(os.P_PID, jvm.pid, os.WSTOPPED)
+            return tables.read(collecting, 1) or jvm.signal(signal.SIGCONT)
+
+        jvm.send("collect 1000000")
+        wait_until(is_stopped_in_a_pause, "a pause")
+        profile("-p", jvm.pid, "-d", 0.1, "-o", path)
+    figures = read_figures(path)
+    assert [(p.start, p.start + p.duration) for p in figures.pauses] == [
+        (figures.start, figures.end)
+    ]
+    assert not any("heap_used" in reading for reading in figures.readings)
 
 
 @contextlib.contextmanager

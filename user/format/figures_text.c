@@ -25,7 +25,7 @@ static void print_pauses(FILE *out, const struct jvm_totals *totals)
 		fprintf(out, "  collection pauses: %s%.0f, %s in all, longest %s%s\n",
 			totals->lacks_pauses ? "at least " : "", totals->pauses,
 			time_text(totals->pause_ns).text,
-			totals->may_have_longer ? "at least " : "",
+			totals->may_have_longer || totals->lacks_pauses ? "at least " : "",
 			time_text(totals->longest_pause_ns).text);
 	else if (!totals->lacks_pauses)
 		fputs("  collection pauses: none\n", out);

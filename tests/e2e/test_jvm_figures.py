@@ -109,6 +109,7 @@ def test_a_command_has_its_pauses_to_the_last_and_a_summary(any_jdk, log, path):
         assert int(summary[1]) == len(logged)
         assert float(summary[2]) == pytest.approx(total, rel=0.15, abs=3)
         assert float(summary[3]) == pytest.approx(longest, rel=0.15, abs=1)
+    assert "safepoints, until last read: " in printed.stderr or not figures.moved("safepoints")
     assert re.search(r"heap in use, when read: \d+ to \d+ MiB, of up to \d+ MiB", printed.stderr)
 
 
@@ -244,6 +245,7 @@ def test_the_thread_that_holds_up_safepoints(jdk, log, path):
         assert awaited.share(lambda stack: stack[-1] == "[sleeping]") < 0.02
         assert awaited.share(lambda stack: stack[-1] == "[runnable]") > 0.2
         assert awaited.share(of_thread("culprit")) > 0.6
+        assert f"safepoints: {len(waits)}, " in run_jprof("report", path, "--top", 1).stderr
         line = report_findings(path).get("safepoint", ["", ""])[1]
         assert re.match(r'The thread "culprit" caused .* in Pauses\.countedLoop', line)
         assert share_in(line) > 0.9

@@ -1,5 +1,6 @@
 #include "findings/jvm_totals.h"
 
+#include "base/clock.h"
 #include "base/table.h"
 
 static int by_jvm_and_time(const void *a, const void *b)
@@ -22,9 +23,11 @@ static void add_heap(struct jvm_totals *totals, const struct jvm_reading *readin
 		MAX(totals->most_committed, reading->figures[FIGURE_HEAP_COMMITTED]);
 }
 
-static void add_readings(struct jvm_totals *totals, const struct history *history, uint32_t pid,
+static void add_readings(struct jvm_totals *totals, const struct profile *profile, uint32_t pid,
 			 struct table *jvms)
 {
+	const struct history *history = profile_history(profile);
+	int64_t end = (int64_t)(profile_info(profile)->duration_ns - NS_PER_MS);
 	VEC(struct jvm_reading) readings = { 0 };
 	struct jvm_reading last = { 0 };
 
@@ -48,6 +51,9 @@ static void add_readings(struct jvm_totals *totals, const struct history *histor
 			last.figures[each] = now >= 0 ? now : before;
 		}
 		last.offset_ns = reading->offset_ns;
+		if (reading + 1 == readings.items + readings.count ||
+		    reading[1].pid != reading->pid)
+			totals->may_have_moved_more |= reading->offset_ns < end;
 	}
 	vec_free(&readings);
 }
@@ -90,7 +96,7 @@ struct jvm_totals jvm_totals_of(const struct profile *profile, uint32_t pid)
 		totals.moved[each] = FIGURE_UNKNOWN;
 	if (!history)
 		return totals;
-	add_readings(&totals, history, pid, &jvms);
+	add_readings(&totals, profile, pid, &jvms);
 	add_pauses(&totals, history, pid, &jvms);
 	totals.jvms = jvms.count;
 	table_clear(&jvms, NULL);

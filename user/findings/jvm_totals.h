@@ -7,6 +7,7 @@ struct jvm_totals {
 	size_t jvms; /* 0: the profile has no figures */
 	/* How far each running total moved in all the JVMs, or FIGURE_UNKNOWN. */
 	double moved[JVM_FIGURE_COUNT];
+	bool may_have_moved_more; /* the profile goes on after some JVM's last reading */
 	int64_t least_heap, most_heap, most_committed; /* of any one JVM, or FIGURE_UNKNOWN */
 
 	double pauses, pause_ns;

@@ -31,13 +31,17 @@ static void print_pauses(FILE *out, const struct jvm_totals *totals)
 		fputs("  collection pauses: none\n", out);
 }
 
-static void print_safepoints(FILE *out, const double *moved)
+static void print_safepoints(FILE *out, const struct jvm_totals *totals)
 {
-	if (moved[FIGURE_SAFEPOINTS] > 0 && moved[FIGURE_SAFEPOINT_NS] >= 0 &&
-	    moved[FIGURE_TO_SAFEPOINT_NS] >= 0)
-		fprintf(out, "  safepoints: %.0f, %s in all, of which %s to stop the threads\n",
-			moved[FIGURE_SAFEPOINTS], time_text(moved[FIGURE_SAFEPOINT_NS]).text,
-			time_text(moved[FIGURE_TO_SAFEPOINT_NS]).text);
+	double count = totals->moved[FIGURE_SAFEPOINTS], whole = totals->moved[FIGURE_SAFEPOINT_NS];
+	double wait = totals->moved[FIGURE_TO_SAFEPOINT_NS];
+
+	if (count <= 0 || whole < 0 || wait < 0)
+		return;
+	/* Before JDK 13, the whole time of a safepoint under way lacks its wait. */
+	fprintf(out, "  safepoints%s: %.0f, %s in all, of which %s to stop the threads\n",
+		totals->may_have_moved_more ? ", until last read" : "", count,
+		time_text(MAX(whole, wait)).text, time_text(wait).text);
 }
 
 static void print_heap(FILE *out, const struct jvm_totals *totals)
@@ -62,7 +66,7 @@ void figures_print(FILE *out, const struct output_request *request)
 	else
 		fprintf(out, "\nall %zu JVMs\n", totals.jvms);
 	print_pauses(out, &totals);
-	print_safepoints(out, totals.moved);
+	print_safepoints(out, &totals);
 	print_heap(out, &totals);
 	fflush(out);
 }

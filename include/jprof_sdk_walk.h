@@ -113,7 +113,8 @@ WALK_STEP int walk_is_same(WALK_PARAMETERS, __u64 first, __u64 second)
 	second = walk_follow(WALK_ARGUMENTS, second);
 	if (walk->in_pause && first && second)
 		return walk_newest_copy(walk, first) == walk_newest_copy(walk, second);
-	return first == second;
+	/* In ZGC with one generation, the colour is a part of the address. */
+	return !((first ^ second) & (jvm->zgc.above_offsets - 1)) && !first == !second;
 }
 
 WALK_INLINE const struct sdk_offsets *walk_sdk(const struct request_offsets *offsets,

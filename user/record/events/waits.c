@@ -21,6 +21,7 @@ struct waits {
 	struct relock_sampler relocks;
 	struct table queued; /* by thread and wait: its latest sample that is still in the queue */
 	uint64_t random;
+	bool lists_again; /* a listing is being counted, and this window will have another */
 };
 
 struct waiting_thread {
@@ -325,6 +326,18 @@ static void note_virtual_thread(const struct queued_sample *queued, struct threa
 	wait->is_idle = stack_is_of_poller(&wait->stack, frames);
 }
 
+/* A collection hides the request of a thread that sleeps on. The next listing can count its time. */
+static bool put_off(const struct waits *waits, struct thread_state *thread,
+		    const struct wait_span *span)
+{
+	if (!waits->lists_again || !thread->last_wait.request.is_unknown ||
+	    !thread->last_wait.is_provisional || !span->goes_on || span->relock ||
+	    thread->counted_until != span->start + wait_span_length(span))
+		return false;
+	thread->counted_until = span->start;
+	return true;
+}
+
 static void count(struct event_source *source, const struct queued_sample *queued,
 		  struct thread_state *thread)
 {
@@ -350,6 +363,7 @@ static void count(struct event_source *source, const struct queued_sample *queue
 	wait->readings = is_again ? wait->readings + 1 : 1;
 	wait->end = queued->stack.end;
 	wait->is_provisional = may_improve(wait, queued);
+	if (!put_off(waits_of(source), thread, &queued->span))
 	observe_span(waits_of(source), &(struct waiting_thread){ queued->tracked, thread },
 		     &queued->span);
 	if (later.since) {
@@ -401,8 +415,11 @@ static uint64_t update(struct event_source *source)
 {
 	struct waits *waits = waits_of(source);
 
-	if (monotonic_ns() >= waits->long_waits.next)
+	if (monotonic_ns() >= waits->long_waits.next) {
+		waits->lists_again = true;
 		long_waits_count(&waits->long_waits, source, LONG_WAIT_NS);
+		waits->lists_again = false;
+	}
 	if (!samples_relocks(source))
 		return UINT64_MAX;
 	if (monotonic_ns() >= waits->relocks.next)

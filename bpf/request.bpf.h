@@ -6,8 +6,8 @@
 #include "jprof_sdk_walk.h"
 #include "jprof_thread_context.h"
 
-/* No collector moves an object and then reuses its place in less time. A walk takes about 1 µs. */
-#define LONGEST_WALK_NS 50000
+/* No collector moves an object and then reuses its place in less time. A sample takes a few µs. */
+#define LONGEST_WALK_NS 100000
 
 const volatile bool read_requests;
 
@@ -24,35 +24,45 @@ WALK_INLINE int walk_read(struct request_walk *walk __attribute__((unused)), voi
 	return !bpf_probe_read_user(out, size, (void *)address);
 }
 
-WALK_INLINE __u64 walk_follow_color(const struct jvm_offsets *jvm, struct request_walk *walk,
-				    __u64 reference)
+WALK_INLINE __u64 heap_uncolor(struct request_walk *walk __attribute__((unused)), __u64 reference)
 {
-	if (jvm->references.shifted_by_color && !(reference >> 16))
-		return 0;
-	return zgc_follow_by(jvm, reference, walk->bad_colors) ?: walk_fail(walk);
+	return zgc_address(reference);
 }
 
-static __always_inline void read_java_request(const struct jvm_offsets *jvm,
-					      struct request_offsets *offsets,
-					      struct request_walk *walk,
-					      struct record_sample *record)
+WALK_INLINE __u64 heap_follow_color(const struct jvm_offsets *jvm, struct request_walk *walk,
+				    __u64 reference)
+{
+	return zgc_follow_by(jvm, reference, walk->bad_colors);
+}
+
+/* The Thread that was found for the sample's name, if that is the current one for sure; else 0. */
+static __always_inline __u64 known_thread(const struct record_sample *record,
+					  const struct request_walk *walk)
+{
+	if (record->virtual_thread.id)
+		return record->virtual_thread.object;
+	if (record->jvm.continuation_entry || !record->name.is_found || record->name.is_doubtful ||
+	    walk->in_pause)
+		return 0;
+	return record->name.object;
+}
+
+static __always_inline void read_java_request(SDK_PARAMETERS, struct record_sample *record)
 {
 	/* While a thread runs Java code, only ZGC can reuse the place of an object that it has. */
 	bool is_exposed = record->jvm.anchor_sp || jvm->references.bad_colors;
-	__u64 start = is_exposed ? bpf_ktime_get_ns() : 0;
 
-	if (record->jvm.anchor_sp)
-		walk_mind_pauses(WALK_ARGUMENTS, &offsets->full_collections_ended);
-	if (jvm->references.bad_colors)
-		walk->bad_colors = user_value(jvm->references.bad_colors, sizeof(__u64));
-	__u64 object = walk_current_thread(WALK_ARGUMENTS, record->jvm.thread);
+	heap_begin(jvm, walk);
+	heap_mind_collections(SDK_ARGUMENTS);
+	__u64 thread = known_thread(record, walk), how = AS_ADDRESS;
 
-	/* Before JDK 24, a thread makes its carrier the current one as it schedules work. */
-	if (record->virtual_thread.id &&
-	    walk_class(jvm, walk, object) != jvm->virtual_threads.klass)
-		object = record->virtual_thread.object;
-	walk_thread(WALK_ARGUMENTS, object, &record->request);
-	if (start && bpf_ktime_get_ns() - start > LONGEST_WALK_NS)
+	if (!thread) {
+		thread = heap_current_thread(jvm, walk, record->jvm.thread);
+		how = AS_ROOT;
+	}
+	sdk_walk(SDK_ARGUMENTS, thread, how, &record->request);
+	if (is_exposed && record->request.state == REQUEST_FOUND &&
+	    bpf_ktime_get_ns() - record->header.time > LONGEST_WALK_NS)
 		record->request.state = REQUEST_UNKNOWN;
 }
 

@@ -67,6 +67,7 @@ __noinline int read_thread_name(const struct jvm_offsets *jvm, __u64 thread,
 	}
 	if (!object)
 		return 0;
+	out->object = object;
 	if (offsets->status) {
 		__u64 holder = offsets->holder
 				       ? follow_field(references, object + offsets->holder, out)

@@ -84,6 +84,7 @@ struct record_name {
 	__u8 is_wide; /* UTF-16, not Latin-1 */
 	__u32 status; /* Thread.threadStatus, if the offsets tell where that is */
 	__u32 size; /* in bytes, of which @bytes may hold only the first */
+	__u64 object; /* the Thread, if BPF read it; else 0 */
 	__u64 string; /* its address, if user space read it; else 0 */
 	__u8 bytes[RECORD_NAME_SIZE];
 };
@@ -354,7 +355,7 @@ struct jvm_references {
 	__u32 oop_size; /* 4 if compressed, 8 if not */
 	__u32 oop_shift;
 	__u32 shifted_by_color; /* generational ZGC: a reference's low bits give its shift */
-	__u32 unused;
+	__u32 forwards_in_marks; /* Shenandoah: an old copy is out of date, and its mark leads on */
 };
 
 /* Where a virtual thread's frozen frames are. */

@@ -1,4 +1,5 @@
-/* Where a process keeps the request that each of its threads works for. 0 means absent. */
+/* Where a process keeps the request that each of its threads works for. 0 means absent, and
+ * a size reaches as far as the fields that are read. */
 #pragma once
 
 #include "jprof_record.h"
@@ -14,39 +15,46 @@ enum context_key {
 	KEY_COUNT,
 };
 
+/* A reference that the reader has found. It holds until the next collection. */
+struct remembered {
+	__u64 reference, check;
+};
+
 /* A static field that holds a reference. */
 struct static_field {
 	__u64 root; /* where the JVM refers to the object that holds its class's statics */
 	__u64 offset;
+	struct remembered known;
 };
 
 /* One copy of OpenTelemetry's classes. Each class loader may have its own. */
 struct sdk_offsets {
 	__u64 context_class, ids_class, route_class;
 	struct static_field keys[KEY_COUNT];
-	__u32 storage_hash; /* of the ThreadLocal that holds the context */
+	struct remembered storage; /* the ThreadLocal that holds the context */
+	__u32 storage_hash;
+	__u32 absent_keys; /* a bit for each whose class is not loaded */
 	__u32 entries; /* in an ArrayBasedContext */
-	__u32 trace_id, span_id, is_remote, is_valid; /* in a SpanContext */
-	__u32 method, route, route_source, route_span; /* in an HttpRouteState */
+	__u32 trace_id, span_id, is_remote, is_valid, ids_size; /* in a SpanContext */
+	__u32 method, route, route_source, route_span, route_size; /* in an HttpRouteState */
 };
 
 /* A span that is not recorded has only its ids. */
 struct span_offsets {
 	__u64 klass;
-	__u32 ids, parent_ids, name;
-	__u32 unused;
+	__u32 ids, parent_ids, name, size;
 };
 
 /* What all the copies in one JVM share. */
 struct heap_offsets {
 	__u64 entry_class; /* of a ThreadLocalMap */
-	__u64 full_collections; /* the address of their count */
+	__u64 address; /* of the CollectedHeap, or its first field that is read */
+	__u32 is_collecting, collections, full_collections, size; /* from there */
 	__u32 thread_locals; /* in a Thread */
 	__u32 table; /* in a ThreadLocalMap */
-	__u32 referent, value; /* in an entry */
+	__u32 referent, value, entry_size; /* in an entry */
 	__u32 hash; /* in a ThreadLocal */
 	__u32 first_element; /* in an array of references */
-	__u32 forwards_in_marks; /* Shenandoah: an old copy is out of date, and its mark leads on */
 	__u32 copy_count;
 };
 

@@ -24,15 +24,16 @@ WALK_INLINE __u64 thread_context_find(const struct thread_context_offsets *publi
 	__u64 block = thread_pointer;
 
 	if (published->module) {
-		__u64 vector = walk_number(walk, thread_pointer + published->vector, sizeof(__u64));
+		__u64 vector =
+			walk_number_at(walk, thread_pointer + published->vector, sizeof(__u64));
 
-		if (walk_number(walk, vector + published->vector_length, sizeof(__u64)) <
+		if (walk_number_at(walk, vector + published->vector_length, sizeof(__u64)) <
 		    published->module)
 			return 0;
-		block = walk_number(walk, vector + published->vector_entry, sizeof(__u64));
+		block = walk_number_at(walk, vector + published->vector_entry, sizeof(__u64));
 	}
 	return block && block != BLOCK_NOT_ALLOCATED
-		       ? walk_number(walk, block + published->offset, sizeof(__u64))
+		       ? walk_number_at(walk, block + published->offset, sizeof(__u64))
 		       : 0;
 }
 
@@ -43,18 +44,20 @@ WALK_STEP __u64 thread_context_attribute(const struct request_offsets *offsets,
 {
 	if (!offsets || !walk || !out)
 		return end;
-	__u64 key = walk_number(walk, address, 1) + 1;
+	__u64 key = walk_number_at(walk, address, 1) + 1;
 
-	walk->text = (struct record_text){ walk_number(walk, address + 1, 1), CODING_UTF8 };
+	walk->text = (struct record_text){ walk_number_at(walk, address + 1, 1), CODING_UTF8 };
 	walk->text_address = address + 2;
 	address = walk->text_address + walk->text.size;
 	if (address > end)
 		return end;
 	if (key == offsets->published.route_key) {
 		out->has_route = walk->text.size != 0;
-		WALK_COPY_TEXT(walk, out->name);
+		out->name.text = walk->text;
+		walk_copy_long(walk, out->name.bytes, sizeof(out->name.bytes));
 	} else if (key == offsets->published.method_key) {
-		WALK_COPY_TEXT(walk, out->method);
+		out->method.text = walk->text;
+		walk_copy_long(walk, out->method.bytes, sizeof(out->method.bytes));
 	}
 	return address;
 }
@@ -67,11 +70,11 @@ WALK_STEP int thread_context_read(const struct request_offsets *offsets, struct 
 		return 0;
 	struct thread_context *context = (struct thread_context *)out->trace.bytes;
 
-	/* A thread that is starting or ending may have no variables. */
 	walk_begin(walk, out);
 	__u64 address = thread_context_find(&offsets->published, walk, thread_pointer);
 
-	if (!address)
+	/* A thread that is starting or ending may have no variables. */
+	if (!address || walk->has_failed)
 		return 0;
 	if (!walk_read(walk, context, sizeof(*context), address)) {
 		out->state = REQUEST_UNKNOWN;

@@ -23,6 +23,7 @@ struct object_layout {
 	uint64_t oop_base;
 	uint32_t oop_size, oop_shift;
 	bool shifted_by_color; /* generational ZGC */
+	bool forwards_in_marks; /* Shenandoah */
 	uint64_t bad_colors; /* ZGC: the address of the mask of references that are out of date */
 	uint64_t forwarding[2]; /* ZGC: each generation's map of the pages that it has emptied */
 	uint32_t forwarding_size; /* of each page's record, before its entries */

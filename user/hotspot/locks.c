@@ -18,6 +18,7 @@ void locks_fill_offsets(struct jvm *jvm)
 		.oop_size = objects->oop_size,
 		.oop_shift = objects->oop_shift,
 		.shifted_by_color = objects->shifted_by_color,
+		.forwards_in_marks = objects->forwards_in_marks,
 	};
 	if (!layout_has(layout->thread_pending_monitor) || !layout_has(layout->monitor_object) ||
 	    !objects->thread_park_blocker)

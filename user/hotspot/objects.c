@@ -139,6 +139,7 @@ enum {
 	COMPRESSED_OOPS,
 	COMPRESSED_CLASSES,
 	COMPACT_HEADERS,
+	USE_SHENANDOAH,
 	USE_ZGC,
 	GENERATIONAL_ZGC,
 	FLAG_COUNT
@@ -200,6 +201,7 @@ void objects_read_layout(struct jvm *jvm, struct jvm_reader *reader)
 		[COMPRESSED_OOPS] = "UseCompressedOops",
 		[COMPRESSED_CLASSES] = "UseCompressedClassPointers",
 		[COMPACT_HEADERS] = "UseCompactObjectHeaders",
+		[USE_SHENANDOAH] = "UseShenandoahGC",
 		[USE_ZGC] = "UseZGC",
 		[GENERATIONAL_ZGC] = "ZGenerational",
 	};
@@ -216,6 +218,7 @@ void objects_read_layout(struct jvm *jvm, struct jvm_reader *reader)
 		objects->oop_shift =
 			jvm_optional_field(reader, 0, layout->oop_shift, sizeof(int32_t)) & 31;
 	}
+	objects->forwards_in_marks = flag_is_on(&reader->memory, flags[USE_SHENANDOAH]);
 	if (flag_is_on(&reader->memory, flags[USE_ZGC]))
 		read_zgc_layout(jvm, reader, flags[GENERATIONAL_ZGC]);
 	if (flag_is_on(&reader->memory, flags[COMPACT_HEADERS])) {

@@ -22,30 +22,37 @@ WALK_INLINE int walk_read(struct request_walk *walk, void *out, __u64 size, __u6
 	return memory_read(&reader_of(walk)->memory, address, out, size);
 }
 
-WALK_INLINE __u64 walk_follow_color(const struct jvm_offsets *jvm, struct request_walk *walk,
+WALK_INLINE __u64 heap_uncolor(struct request_walk *walk, __u64 reference)
+{
+	return reader_of(walk)->jvm->arch->zgc_address(reference);
+}
+
+WALK_INLINE __u64 heap_follow_color(const struct jvm_offsets *jvm, struct request_walk *walk,
 				    __u64 reference)
 {
 	struct jvm_reader *reader = reader_of(walk);
+	uint64_t object = jvm->zgc.above_offsets ? zgc_follow(reader, reference) : 0;
 
-	if (objects_is_null(reader->jvm, reference))
-		return 0;
-	if (!jvm->zgc.above_offsets && reference & jvm_word(reader, jvm->references.bad_colors, 0))
-		return walk_fail(walk);
-	uint64_t object = zgc_follow(reader, reference);
+	return reader->failed ? 0 : object;
+}
 
-	return reader->failed ? walk_fail(walk) : object;
+static void begin(struct outside_walk *outside, struct record_request *out)
+{
+	walk_begin(&outside->walk, out);
+	heap_begin(&outside->reader.jvm->offsets, &outside->walk);
 }
 
 static void read_once(const struct jvm *jvm, uint64_t thread, struct record_request *out)
 {
 	struct outside_walk outside = { .reader = *JVM_READER(jvm) };
-	struct request_offsets *offsets = jvm->requests;
 	struct request_walk *walk = &outside.walk;
 
-	walk_begin(walk, out);
-	walk_mind_pauses(&jvm->offsets, offsets, walk, &offsets->full_collections_ended);
-	walk_thread(&jvm->offsets, offsets, walk,
-		    walk_current_thread(&jvm->offsets, offsets, walk, thread), out);
+	begin(&outside, out);
+	heap_mind_collections(&jvm->offsets, jvm->requests, walk);
+	/* The next reading must not depend on this one. */
+	walk->stamp = 0;
+	sdk_walk(&jvm->offsets, jvm->requests, walk,
+		 heap_current_thread(&jvm->offsets, walk, thread), AS_ROOT, out);
 	request_tidy(out);
 }
 
@@ -69,10 +76,11 @@ void requests_read_virtual(const struct jvm *jvm, struct memory *memory, uint64_
 	struct outside_walk outside = { .reader = *JVM_READER_THROUGH(jvm, memory) };
 	struct request_walk *walk = &outside.walk;
 
-	walk_begin(walk, out);
-	if (!jvm->objects.bad_colors && !jvm->requests->heap.forwards_in_marks)
-		walk->in_pause = walk_number(walk, jvm->offsets.names.collecting, 1);
-	walk_thread(&jvm->offsets, jvm->requests, walk, object, out);
+	begin(&outside, out);
+	if (!walk->has_aliases)
+		walk->has_aliases = walk->in_pause =
+			walk_number_at(walk, jvm->offsets.names.collecting, 1);
+	sdk_walk(&jvm->offsets, jvm->requests, walk, object, AS_ADDRESS, out);
 	request_tidy(out);
 }
 
@@ -80,6 +88,5 @@ void requests_note_collections(const struct jvm *jvm)
 {
 	struct outside_walk outside = { .reader = *JVM_READER(jvm) };
 
-	walk_mind_pauses(&jvm->offsets, jvm->requests, &outside.walk,
-			 &jvm->requests->full_collections_ended);
+	heap_mind_collections(&jvm->offsets, jvm->requests, &outside.walk);
 }

@@ -2,7 +2,6 @@
 #include "hotspot/sdk_classes.h"
 
 #include "base/text.h"
-#include "hotspot/flags.h"
 #include "hotspot/objects.h"
 #include "target/memory_cache.h"
 
@@ -223,6 +222,19 @@ static uint32_t field_of(struct search *search, uint64_t klass, const char *name
 	return offset;
 }
 
+/* Objects are made of whole words, and no field lies in two. */
+static uint32_t size_with(const uint32_t *offsets, size_t count)
+{
+	uint32_t last = 0;
+
+	for (size_t i = 0; i < count; i++)
+		last = MAX(last, offsets[i]);
+	return (last | 7) + 1;
+}
+
+#define SIZE_WITH(...) \
+	size_with((uint32_t[]){ __VA_ARGS__ }, ARRAY_SIZE(((uint32_t[]){ __VA_ARGS__ })))
+
 static struct static_field static_of(struct search *search, uint64_t klass, const char *name)
 {
 	const struct jvm *jvm = search->reader->jvm;
@@ -233,7 +245,7 @@ static struct static_field static_of(struct search *search, uint64_t klass, cons
 		return (struct static_field){ 0 };
 	if (!jvm->traits.mirrors_lack_handles)
 		root = jvm_word(search->reader, root, 0);
-	return (struct static_field){ root, offset };
+	return (struct static_field){ .root = root, .offset = offset };
 }
 
 static bool has_storage(const struct sdk_classes *classes, uint64_t loader)
@@ -288,6 +300,7 @@ static void describe_route(struct search *search, uint64_t klass, struct sdk_off
 	sdk->route = field_of(search, klass, "route");
 	sdk->route_source = field_of(search, klass, "updatedBySourceOrder");
 	sdk->route_span = klass ? objects_field_offset(search->reader, klass, "span") : 0;
+	sdk->route_size = SIZE_WITH(sdk->method, sdk->route, sdk->route_source, sdk->route_span);
 	if (sdk->method && sdk->route && sdk->route_source)
 		sdk->keys[KEY_ROUTE] = static_of(search, klass, "KEY");
 }
@@ -311,6 +324,9 @@ static bool describe_copy(struct search *search, const struct heap_offsets *heap
 		.is_valid = field_of(search, ids, "valid"),
 	};
 	describe_route(search, beside(search, storage, CLASS_ROUTE), sdk);
+	sdk->ids_size = SIZE_WITH(sdk->trace_id, sdk->span_id, sdk->is_remote, sdk->is_valid);
+	for (enum context_key key = 0; key < KEY_COUNT; key++)
+		sdk->absent_keys |= !sdk->keys[key].root << key;
 	return sdk->entries && sdk->trace_id && sdk->span_id && sdk->is_remote && sdk->is_valid &&
 	       read_hash(search, heap, storage->klass, &sdk->storage_hash);
 }
@@ -329,6 +345,7 @@ static void describe_spans(struct search *search, struct span_offsets out[MAX_SP
 			span.parent_ids = field_of(search, span.klass, "parentSpanContext");
 			span.name = span.parent_ids ? field_of(search, span.klass, "name") : 0;
 		}
+		span.size = SIZE_WITH(span.ids, span.parent_ids, span.name);
 		if (span.ids && count < MAX_SPAN_CLASSES)
 			out[count++] = span;
 	}
@@ -336,17 +353,19 @@ static void describe_spans(struct search *search, struct span_offsets out[MAX_SP
 
 static bool describe_heap(struct search *search, struct heap_offsets *heap)
 {
-	static const char *const shenandoah = "UseShenandoahGC";
 	const struct sdk_classes *classes = search->classes;
 	struct jvm_reader *reader = search->reader;
 	const struct jvm *jvm = reader->jvm;
-	uint64_t flag;
+	const struct layout *layout = &jvm->layout;
+	int64_t first = MIN(layout->heap_is_collecting, layout->total_collections);
 
-	flags_find(&reader->memory, &jvm->layout, &shenandoah, 1, &flag);
 	*heap = (struct heap_offsets){
 		.entry_class = class_of(classes, CLASS_ENTRY),
-		.full_collections = jvm->objects.heap + jvm->layout.total_collections +
-				    FULL_COLLECTIONS_AFTER_TOTAL,
+		.address = jvm->objects.heap + first,
+		.is_collecting = layout->heap_is_collecting - first,
+		.collections = layout->total_collections - first,
+		.full_collections =
+			layout->total_collections + FULL_COLLECTIONS_AFTER_TOTAL - first,
 		.thread_locals =
 			field_of(search, jvm_optional_word(reader, 0, jvm->layout.thread_class),
 				 "threadLocals"),
@@ -356,8 +375,9 @@ static bool describe_heap(struct search *search, struct heap_offsets *heap)
 		.hash = field_of(search, class_of(classes, CLASS_THREAD_LOCAL),
 				 "threadLocalHashCode"),
 		.first_element = roundup(jvm->objects.array_data, jvm->objects.oop_size),
-		.forwards_in_marks = flag_is_on(&reader->memory, flag),
 	};
+	heap->size = SIZE_WITH(heap->is_collecting, heap->full_collections);
+	heap->entry_size = SIZE_WITH(heap->referent, heap->value);
 	return heap->thread_locals && heap->table && heap->referent && heap->value && heap->hash;
 }
 

@@ -19,6 +19,7 @@ SOURCE = ROOT / "tests/traces/Requests.java"
 KEYS = ("trace_id", "span_id", "endpoint")
 PLACES = ("inRoot", "inChild", "inOtherTrace", "between")
 SPELLED_BITS = 24
+EXACT_FRAMES = ("-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Requests::work")
 
 
 def sdk_jars() -> list[Path]:
@@ -26,23 +27,27 @@ def sdk_jars() -> list[Path]:
     return sorted(jar for jar in JARS.glob("*.jar") if "javaagent" not in jar.name)
 
 
-def agent_flags(*instrumentations: str) -> list[str]:
-    """It exports nothing. With `instrumentations` it has only those, and starts much sooner."""
+def agent_flags(*instrumentations: str, ratio: float = 1) -> list[str]:
+    """It exports nothing. With `instrumentations` it has only those, and starts much sooner.
+
+    It records `ratio` of the requests.
+    """
     sdk_jars()
     settings = [f"{signal}.exporter=none" for signal in ("traces", "metrics", "logs")]
-    settings += ["javaagent.logging=none"]
+    settings += ["javaagent.logging=none", "traces.sampler=parentbased_traceidratio"]
+    settings += [f"traces.sampler.arg={ratio}"]
     settings += ["instrumentation.common.default-enabled=false"] if instrumentations else []
     settings += [f"instrumentation.{name}.enabled=true" for name in instrumentations]
     jar = next(JARS.glob("*javaagent*.jar"))
-    return [f"-javaagent:{jar}", *(f"-Dotel.{setting}" for setting in settings)]
+    quick = ["-XX:TieredStopAtLevel=1"] if instrumentations else []
+    return [f"-javaagent:{jar}", *quick, *(f"-Dotel.{setting}" for setting in settings)]
 
 
 def requests_command(jdk: Jdk, *options: str, flags: Sequence[str] = ()) -> list[str]:
-    own = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,Requests::work"]
+    own = list(EXACT_FRAMES)
     if "http" in options:
-        own += [*agent_flags("java-http-server", "opentelemetry-api"), "-XX:TieredStopAtLevel=1"]
-    if "http" in options and "unsampled" in options:
-        own += ["-Dotel.traces.sampler=parentbased_traceidratio", "-Dotel.traces.sampler.arg=0.5"]
+        ratio = 0.5 if "unsampled" in options else 1
+        own += agent_flags("java-http-server", "opentelemetry-api", ratio=ratio)
     return java_command(jdk, SOURCE, *options, flags=[*own, *flags], classpath=sdk_jars())
 
 
@@ -92,6 +97,14 @@ class Verdict:
     @property
     def share(self) -> float:
         return self.right / (self.right + self.unlabelled)
+
+    def merge(self, other: "Verdict") -> None:
+        self.right += other.right
+        self.unlabelled += other.unlabelled
+        self.outside += other.outside
+        self.wrong += other.wrong
+        self.endpoints += other.endpoints
+        self.traces |= other.traces
 
     def add(self, sample: Labelled, value: int) -> None:
         methods = [frame.rpartition(".")[2] for frame in sample.stack if "Requests" in frame]

@@ -40,10 +40,9 @@ import java.util.concurrent.locks.LockSupport;
  *   <li>collects: a thread calls System.gc() again and again.
  *   <li>names: each has a name of its own, long and with control characters.
  *   <li>unsampled: half of them are not recorded.
- *   <li>late: nothing of OpenTelemetry's is loaded until a line comes on stdin.
  * </ul>
  *
- * For each further line it prints the counts of requests and collections.
+ * For each line on stdin it prints the counts of requests and collections.
  */
 public final class Requests {
     static final long REQUEST_NS = Long.getLong("request_ns", 100_000);
@@ -54,21 +53,24 @@ public final class Requests {
     static volatile Object garbage;
 
     public static void main(String[] args) throws Exception {
-        Scanner input = new Scanner(System.in);
+        begin(args);
+        obey();
+    }
+
+    public static void begin(String[] args) throws Exception {
         options = Arrays.asList(args);
-        if (options.contains("late")) {
-            System.out.println("ready");
-            input.nextLine();
-        }
         Traced.start();
         if (options.contains("collects")) {
             new Thread(Requests::collect).start();
         }
-        while (COUNT.get() < 200) {
+    }
+
+    static void obey() throws InterruptedException {
+        while (COUNT.get() < 100) {
             Thread.sleep(10);
         }
         System.out.println("ready");
-        for (; input.hasNextLine(); input.nextLine()) {
+        for (Scanner input = new Scanner(System.in); input.hasNextLine(); input.nextLine()) {
             long collections = 0;
             for (GarbageCollectorMXBean bean : ManagementFactory.getGarbageCollectorMXBeans()) {
                 collections += bean.getCollectionCount();
@@ -118,7 +120,7 @@ public final class Requests {
         work(() -> burn(REQUEST_NS / 10, 64));
     }
 
-    /** A class of its own, so that it can be loaded late. */
+    /** A class of its own, so that its constants can depend on the options. */
     static final class Traced {
         static final boolean NAPS = options.contains("naps");
         static final boolean LOCKS = options.contains("locks");

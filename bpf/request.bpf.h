@@ -35,32 +35,37 @@ WALK_INLINE __u64 heap_follow_color(const struct jvm_offsets *jvm, struct reques
 	return zgc_follow_by(jvm, reference, walk->bad_colors);
 }
 
-/* The Thread that was found for the sample's name, if that is the current one for sure; else 0. */
-static __always_inline __u64 known_thread(const struct record_sample *record,
-					  const struct request_walk *walk)
+/* Whether the thread's name was read with no collector in the way. */
+static __always_inline bool is_name_sure(const struct record_sample *record)
+{
+	return record->name.is_found && !record->name.is_doubtful;
+}
+
+/* The current Thread, if the sample has come by it already; else 0. */
+static __always_inline __u64 known_thread(const struct record_sample *record)
 {
 	if (record->virtual_thread.id)
 		return record->virtual_thread.object;
-	if (record->jvm.continuation_entry || !record->name.is_found || record->name.is_doubtful ||
-	    walk->in_pause)
-		return 0;
-	return record->name.object;
+	return !record->jvm.continuation_entry && is_name_sure(record) ? record->name.object : 0;
 }
 
 static __always_inline void read_java_request(SDK_PARAMETERS, struct record_sample *record)
 {
 	/* While a thread runs Java code, only ZGC can reuse the place of an object that it has. */
 	bool is_exposed = record->jvm.anchor_sp || jvm->references.bad_colors;
+	__u64 thread = known_thread(record), how = AS_ADDRESS;
 
 	heap_begin(jvm, walk);
-	heap_mind_collections(SDK_ARGUMENTS);
-	__u64 thread = known_thread(record, walk), how = AS_ADDRESS;
-
 	if (!thread) {
 		thread = heap_current_thread(jvm, walk, record->jvm.thread);
 		how = AS_ROOT;
 	}
-	sdk_walk(SDK_ARGUMENTS, thread, how, &record->request);
+	__u64 map = sdk_thread_locals(SDK_ARGUMENTS, thread, how);
+
+	if (heap_is_null(walk, map) && is_name_sure(record))
+		return;
+	heap_mind_collections(SDK_ARGUMENTS);
+	sdk_walk(SDK_ARGUMENTS, map, &record->request);
 	if (is_exposed && record->request.state == REQUEST_FOUND &&
 	    bpf_ktime_get_ns() - record->header.time > LONGEST_WALK_NS)
 		record->request.state = REQUEST_UNKNOWN;

@@ -208,7 +208,7 @@ WALK_STEP int heap_string(const struct jvm_offsets *jvm, struct request_walk *wa
 	const struct jvm_name_offsets *fields = &jvm->names;
 	__u64 last = fields->value > fields->coder ? fields->value : fields->coder;
 	__u64 place = heap_open(jvm, walk, string, fields->string_class,
-				EXTENT(192, 128) + (last | 7) + 1);
+				EXTENT(128, 96) + (last | 7) + 1);
 
 	/* JDK 8 has a char[]; later ones have a byte[] of Latin-1 or UTF-16. */
 	walk->text.coding = !fields->coder || walk_number(walk, place + fields->coder, 1)

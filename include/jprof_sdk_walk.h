@@ -13,8 +13,8 @@
 #define ROUTE_FROM_CONTROLLER 3
 
 /* A collector puts what an object refers to after it. In a new object, that was made before it. */
-#define LASTING EXTENT(0, 256)
-#define FRESH EXTENT(768, 256)
+#define LASTING EXTENT(0, 192)
+#define FRESH EXTENT(384, 128)
 
 /* Every step takes these three first. */
 #define SDK_PARAMETERS \
@@ -85,7 +85,7 @@ WALK_STEP __u64 sdk_entry(SDK_PARAMETERS, __u64 slot)
 /* The reference to the thread's context, given that to its @table. */
 WALK_INLINE __u64 sdk_context(SDK_PARAMETERS, __u64 table)
 {
-	__u64 place = heap_open(jvm, walk, table, 0, EXTENT(0, 512) + jvm->names.array_data);
+	__u64 place = heap_open(jvm, walk, table, 0, LASTING + jvm->names.array_data);
 	__u64 mask = walk_number(walk, place + jvm->names.array_length, sizeof(__u32)) - 1;
 	__u64 hash = sdk_copy(offsets, walk)->storage_hash;
 
@@ -330,17 +330,24 @@ WALK_STEP int sdk_has_span(SDK_PARAMETERS, __u64 table)
 	return walk->values[KEY_SPAN] != 0;
 }
 
-/* Reads the request of a Thread, which is given as @how says: AS_ROOT or AS_ADDRESS. */
-WALK_INLINE void sdk_walk(SDK_PARAMETERS, __u64 thread, __u64 how, struct record_request *out)
+/* The reference to the thread-locals of a Thread, which is given AS_ROOT or AS_ADDRESS. */
+WALK_INLINE __u64 sdk_thread_locals(SDK_PARAMETERS, __u64 thread, __u64 how)
+{
+	__u64 field = offsets->heap.thread_locals;
+
+	/* A thread that is attaching or ending has no object. */
+	if (heap_is_null(walk, thread))
+		return 0;
+	thread = heap_open(jvm, walk, thread, 0, how + field + jvm->references.oop_size);
+	return heap_reference(walk, thread + field);
+}
+
+/* Reads the request that a thread has in its @map of thread-locals. */
+WALK_INLINE void sdk_walk(SDK_PARAMETERS, __u64 map, struct record_request *out)
 {
 	const struct heap_offsets *heap = &offsets->heap;
-	__u64 size = jvm->references.oop_size, map = 0, table = 0;
+	__u64 size = jvm->references.oop_size, table = 0;
 
-	/* A thread that is attaching or ending has none. */
-	if (!heap_is_null(walk, thread)) {
-		thread = heap_open(jvm, walk, thread, 0, how + heap->thread_locals + size);
-		map = heap_reference(walk, thread + heap->thread_locals);
-	}
 	if (!heap_is_null(walk, map)) {
 		map = heap_open(jvm, walk, map, 0, LASTING + heap->table + size);
 		table = heap_reference(walk, map + heap->table);

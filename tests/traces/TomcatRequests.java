@@ -1,5 +1,6 @@
 // requires JDK 11
 import io.opentelemetry.api.GlobalOpenTelemetry;
+import io.opentelemetry.api.trace.Span;
 import jakarta.servlet.http.HttpServlet;
 import jakarta.servlet.http.HttpServletRequest;
 import jakarta.servlet.http.HttpServletResponse;
@@ -13,7 +14,10 @@ import org.apache.catalina.core.StandardContext;
 import org.apache.catalina.startup.Tomcat;
 import org.apache.tomcat.SimpleInstanceManager;
 
-/** The requests of `Requests`, in a servlet, whose route the agent keeps. Argument: a folder. */
+/**
+ * The requests of `Requests`, in a servlet, whose route the agent keeps. It prints the spans of the
+ * first few. Argument: a folder.
+ */
 public final class TomcatRequests {
     public static void main(String[] args) throws Exception {
         Logger.getLogger("").setLevel(Level.SEVERE);
@@ -45,6 +49,9 @@ public final class TomcatRequests {
 
         @Override
         protected void doGet(HttpServletRequest request, HttpServletResponse response) {
+            if (Requests.COUNT.get() < 50) {
+                System.out.println(Span.current());
+            }
             Requests.Traced.handle();
         }
     }

@@ -36,7 +36,11 @@ struct message {
 extern void attach(void *record) __attribute__((weak));
 static void (*attach_record)(void *record);
 
-enum { USER_KEY, ROUTE_KEY, METHOD_KEY };
+enum {
+	USER_KEY,
+	ROUTE_KEY,
+	METHOD_KEY
+};
 
 static uint64_t now(void)
 {

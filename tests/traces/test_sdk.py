@@ -123,7 +123,10 @@ def test_the_agent_gives_the_local_root_and_the_route(tmp_path):
     with start_java(default_jdk(), source, tmp_path, flags=flags, classpath=jars) as jvm:
         verdict = judge_enough(jvm, "cpu", 200, "-o", file)["cpu"]
     check(verdict)
-    assert endpoints_of(verdict, "inRoot") == endpoints_of(verdict, "inChild") == {"GET /orders/*"}
+    # The agent names a recorded span by its route. The others have the same route and no name.
+    names = set(re.findall(r"SdkSpan\{.*?, name=(GET /.*?), kind=SERVER", jvm.output))
+    assert endpoints_of(verdict, "inRoot") == endpoints_of(verdict, "inChild") == names
+    assert len(names) == 1
     assert endpoints_of(verdict, "inOtherTrace") == {"order-N", ""}
     assert not re.search(b"hunter2|/orders/17", gzip.decompress(file.read_bytes()))
 

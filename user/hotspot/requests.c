@@ -42,6 +42,15 @@ static void begin(struct outside_walk *outside, struct record_request *out)
 	heap_begin(&outside->reader.jvm->offsets, &outside->walk);
 }
 
+static void walk_thread(const struct jvm *jvm, struct request_walk *walk, uint64_t thread,
+			uint64_t how, struct record_request *out)
+{
+	uint64_t map = sdk_thread_locals(&jvm->offsets, jvm->requests, walk, thread, how);
+
+	sdk_walk(&jvm->offsets, jvm->requests, walk, map, out);
+	request_tidy(out);
+}
+
 static void read_once(const struct jvm *jvm, uint64_t thread, struct record_request *out)
 {
 	struct outside_walk outside = { .reader = *JVM_READER(jvm) };
@@ -51,9 +60,7 @@ static void read_once(const struct jvm *jvm, uint64_t thread, struct record_requ
 	heap_mind_collections(&jvm->offsets, jvm->requests, walk);
 	/* The next reading must not depend on this one. */
 	walk->stamp = 0;
-	sdk_walk(&jvm->offsets, jvm->requests, walk,
-		 heap_current_thread(&jvm->offsets, walk, thread), AS_ROOT, out);
-	request_tidy(out);
+	walk_thread(jvm, walk, heap_current_thread(&jvm->offsets, walk, thread), AS_ROOT, out);
 }
 
 /* A collector can overtake one reading, but does not lead the next one astray in the same way. */
@@ -80,8 +87,7 @@ void requests_read_virtual(const struct jvm *jvm, struct memory *memory, uint64_
 	if (!walk->has_aliases)
 		walk->has_aliases = walk->in_pause =
 			walk_number_at(walk, jvm->offsets.names.collecting, 1);
-	sdk_walk(&jvm->offsets, jvm->requests, walk, object, AS_ADDRESS, out);
-	request_tidy(out);
+	walk_thread(jvm, walk, object, AS_ADDRESS, out);
 }
 
 void requests_note_collections(const struct jvm *jvm)

@@ -165,6 +165,29 @@ static void ids_as_labels_keep_the_totals_of_a_thinned_history(void **state)
 			 SLOW_SAMPLES);
 }
 
+static void ids_as_labels_stay_in_the_buckets_of_their_requests(void **state)
+{
+	struct scene *scene = *state;
+
+	act(scene, (struct act){ "App.a", .time = 100, 1000, .activity = ACTIVITY_SLEEPING });
+	act(scene,
+	    (struct act){ "App.a", .time = 3000, 500, .activity = ACTIVITY_SLEEPING, .trace = 1 });
+	/* The entries have this one in the bucket before. */
+	act(scene, (struct act){ "App.a", .time = 4000, 1, .activity = ACTIVITY_SLEEPING,
+				 .trace = 1, .is_stretched = true });
+
+	cleanup(profile_freep) struct profile *labelled =
+		profile_with_id_labels(curtain(scene, 5000));
+	size_t count;
+	const struct profile_entry *entries = profile_entries(labelled, &count);
+
+	assert_int_equal(count_with(labelled, LABEL_TRACE_ID, NULL), 100);
+	for (size_t i = 0; i < count; i++)
+		assert_int_equal(!profile_label(labelled, entries[i].labels, LABEL_TRACE_ID),
+				 entries[i].bucket * profile_bucket_ns(labelled) <
+					 2 * NS_PER_SECOND);
+}
+
 static void one_endless_request_is_thinned_within_and_keeps_its_length(void **state)
 {
 	struct scene *scene = *state;
@@ -276,6 +299,7 @@ int main(void)
 		scene_test(an_endpoint_is_remembered_while_its_request_goes_on),
 		scene_test(thinning_keeps_the_slow_requests_whole_and_the_sums_true),
 		scene_test(ids_as_labels_keep_the_totals_of_a_thinned_history),
+		scene_test(ids_as_labels_stay_in_the_buckets_of_their_requests),
 		scene_test(one_endless_request_is_thinned_within_and_keeps_its_length),
 		scene_test(a_request_keeps_its_length_in_a_part_of_the_profile),
 		scene_test(windows_merge_into_whole_requests_with_their_figures),

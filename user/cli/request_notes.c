@@ -76,6 +76,9 @@ void request_notes_print_table(FILE *out, const struct output_request *request, 
 		log_info("there were too many samples to keep, so requests shorter than %s may be "
 			 "missing: record for less time, or at a lower -F",
 			 time_text(history->whole_from_ns).text);
+	if (outcome.printed && history->lacks_pauses)
+		log_info("some collection pauses were not recorded, so their time is among the "
+			 "other parts");
 	log_if_partial(history);
 }
 

@@ -16,11 +16,12 @@ struct carving {
 	const struct profile *profile;
 	struct record_set kinds; /* each stack, labels and event that a moment has */
 	uint32_t *kind_of; /* by position in the history's moments, from 0: an id in @kinds */
+	struct record_set cells; /* each kind in each bucket */
 	VEC(struct carved_share) shares;
 };
 
 struct carved_part {
-	struct profile_entry entry; /* with the part's values; its bucket may not be the moment's */
+	struct profile_entry entry; /* with the part's values */
 	const struct moment *moment; /* the first that it is of; NULL for the rest */
 };
 

@@ -88,7 +88,7 @@ struct history {
 	bool is_partial; /* a profile that had no history was merged in */
 	bool is_thinned; /* some moments are gone, and others have a scale */
 	uint64_t whole_from_ns; /* requests that are shorter than this may be gone; 0: none is */
-	bool lacks_pauses; /* the shortest were left out; the readings still count them */
+	bool lacks_pauses; /* some were not seen, or the shortest were left out */
 	uint32_t thinnings; /* changes whenever the moments and the spans are renumbered */
 	uint64_t random;
 };

@@ -366,31 +366,40 @@ void profile_add(struct profile *profile, stack_id stack, labels_id labels, even
 						    weight });
 }
 
+struct profile_sums profile_portion(const struct profile *profile,
+				    const struct profile_entry *entry, uint64_t elapsed_ns,
+				    uint64_t duration_ns)
+{
+	if (elapsed_ns >= duration_ns)
+		return (struct profile_sums){ entry->count, entry->weight };
+
+	uint64_t period = profile_event(profile, entry->event)->period;
+	int64_t count = portion_of(entry->count, elapsed_ns, duration_ns);
+
+	return (struct profile_sums){
+		count, period ? (int64_t)MIN((__int128_t)count * period, entry->weight)
+			      : portion_of(entry->weight, elapsed_ns, duration_ns)
+	};
+}
+
 void profile_add_over(struct profile *profile, const struct profile_entry *entry, int64_t offset_ns,
 		      uint64_t duration_ns)
 {
-	uint64_t period = profile_event(profile, entry->event)->period;
 	int64_t time = offset_ns, end = time + (int64_t)duration_ns;
-	int64_t count = 0, weight = 0; /* added so far */
+	struct profile_sums added = { 0 };
 
 	do {
 		uint64_t offset = MAX(time, 0), width = profile->bucket_ns;
-		int64_t count_by_then = entry->count, weight_by_then = entry->weight;
 
 		time = duration_ns ? (int64_t)((offset / width + 1) * width) : end;
-		if (time < end) {
-			uint64_t elapsed = time - offset_ns;
 
-			count_by_then = portion_of(entry->count, elapsed, duration_ns);
-			weight_by_then = period ? (int64_t)MIN((__int128_t)count_by_then * period,
-							       entry->weight)
-						: portion_of(entry->weight, elapsed, duration_ns);
-		}
-		if (count_by_then > count || weight_by_then > weight)
+		const struct profile_sums by_then =
+			profile_portion(profile, entry, time - offset_ns, duration_ns);
+
+		if (by_then.count > added.count || by_then.weight > added.weight)
 			profile_add(profile, entry->stack, entry->labels, entry->event, offset,
-				    count_by_then - count, weight_by_then - weight);
-		count = count_by_then;
-		weight = weight_by_then;
+				    by_then.count - added.count, by_then.weight - added.weight);
+		added = by_then;
 	} while (time < end);
 }
 

@@ -126,7 +126,12 @@ labels_id profile_extend_labels(struct profile *profile, labels_id labels, const
 void profile_add(struct profile *profile, stack_id stack, labels_id labels, event_id event,
 		 uint64_t offset_ns, int64_t count, int64_t weight);
 
-/* The same for @entry, shared out over the buckets of @duration_ns. Its bucket is ignored. */
+/* What the first @elapsed_ns of @duration_ns get of @entry. An event with a period gets whole ones.
+ */
+struct profile_sums profile_portion(const struct profile *profile,
+				    const struct profile_entry *entry, uint64_t elapsed_ns,
+				    uint64_t duration_ns);
+/* Adds @entry, shared out in that way over the buckets of @duration_ns from @offset_ns on. */
 void profile_add_over(struct profile *profile, const struct profile_entry *entry, int64_t offset_ns,
 		      uint64_t duration_ns);
 

@@ -132,7 +132,9 @@ struct completeness profile_completeness(const struct profile *profile, event_id
 	size_t count;
 	const struct profile_entry *entries = profile_entries(profile, &count);
 
-	for (const struct profile_entry *entry = entries; entry < entries + count; entry++) {
+	for (size_t i = 0; i < count; i++) {
+		const struct profile_entry *entry = &entries[i];
+
 		if (entry->event != event || qualities[entry->stack] == STACK_UNATTRIBUTED)
 			continue;
 		sums.all += profile_value(profile, entry);

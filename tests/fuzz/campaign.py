@@ -19,6 +19,7 @@ from harness import ROOT, Jdk, Process, all_jdks, start_java
 from harness.jdks import jdks_from
 from harness.spelled import COLLECTORS, start_spelled
 from harness.spelled import command as tell
+from harness.traced import start_requests
 from jfr import tiny
 
 FOLDER = ROOT / "build/fuzz"
@@ -43,6 +44,9 @@ def start_specimens(program: str, jdks: Sequence[Jdk]) -> Iterator[Process]:
             jvm = start_spelled(jdk, 8, 3, 2, 2, flags=["-Dbits=2", *COLLECTORS[collector]])
             tell(jvm, "collect")
             yield jvm
+    if program == "requests_fuzz":
+        for jdk, collector in zip(jdks_from(21)[::-1], ("zgc", "g1"), strict=False):
+            yield start_requests(jdk, "sleepers", flags=["-Dworkers=0", *COLLECTORS[collector]])
 
 
 def make_seeds(program: Path, folder: Path, jdks: Sequence[Jdk]) -> None:

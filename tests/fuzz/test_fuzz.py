@@ -9,7 +9,7 @@ from harness import BUILD, default_jdk
 
 HERE = Path(__file__).parent
 TARGETS = sorted(source.stem.removesuffix("_fuzz") for source in HERE.glob("*_fuzz.c"))
-RUNS = {"heap": 400, "vmstructs": 100, "replay": 300}
+RUNS = {"heap": 400, "requests": 300, "vmstructs": 100, "replay": 300}
 
 
 @pytest.mark.sanitize

@@ -47,6 +47,7 @@ import java.util.concurrent.locks.LockSupport;
 public final class Requests {
     static final long REQUEST_NS = Long.getLong("request_ns", 100_000);
     static final int WORKERS = Integer.getInteger("workers", 2);
+    static final int SLEEPERS = 4;
     static final Object LOCK = new Object();
     static final AtomicLong COUNT = new AtomicLong();
     static List<String> options;
@@ -66,7 +67,7 @@ public final class Requests {
     }
 
     static void obey() throws InterruptedException {
-        while (COUNT.get() < 100) {
+        while (COUNT.get() < (WORKERS > 0 ? 100 : SLEEPERS)) {
             Thread.sleep(10);
         }
         System.out.println("ready");
@@ -155,7 +156,7 @@ public final class Requests {
                     }
                 });
             }
-            for (int i = 0; options.contains("sleepers") && i < 4; i++) {
+            for (int i = 0; options.contains("sleepers") && i < SLEEPERS; i++) {
                 threads.execute(() -> request(Traced::sleepForGood));
             }
         }
@@ -168,6 +169,7 @@ public final class Requests {
         }
 
         static void sleepForGood() {
+            COUNT.incrementAndGet();
             while (true) {
                 LockSupport.park();
             }

@@ -73,8 +73,9 @@ __noinline int look_ahead(struct sample_head *head, const struct process_config 
 	return true;
 }
 
+/* Returns whether the thread may have a request, which is yet to be read. */
 __noinline int describe_thread(struct record_sample *record, const struct sample_head *head,
-			       const struct process_config *config, struct request_walk *scratch)
+			       const struct process_config *config)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 
@@ -102,9 +103,7 @@ __noinline int describe_thread(struct record_sample *record, const struct sample
 		read_virtual_thread(&config->jvm, record->jvm.thread,
 				    record->jvm.continuation_entry, &record->virtual_thread);
 	record->request.state = REQUEST_NONE;
-	if (read_requests && config && config->is_traced)
-		read_request(config, scratch, record);
-	return 0;
+	return config && config->is_traced;
 }
 
 static __always_inline bool send_sized_sample(__u64 capacity, void *context, void *ring,
@@ -120,7 +119,8 @@ static __always_inline bool send_sized_sample(__u64 capacity, void *context, voi
 	record->event = request->event;
 	record->detail = request->detail;
 	/* BPF's stack is too small for that walk. The thread's stack overwrites it in the end. */
-	describe_thread(record, head, config, (struct request_walk *)(record + 1));
+	if (describe_thread(record, head, config) && read_requests)
+		read_request(record, (struct request_walk *)(record + 1));
 	record->kernel_size = 0;
 	if (request->with_kernel_stack)
 		record->kernel_size = bpf_get_stack(context, record->kernel_stack,

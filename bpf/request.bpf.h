@@ -49,10 +49,11 @@ static __always_inline __u64 known_thread(const struct record_sample *record)
 	return !record->jvm.continuation_entry && is_name_sure(record) ? record->name.object : 0;
 }
 
-static __always_inline void read_java_request(SDK_PARAMETERS, struct record_sample *record)
+static __always_inline void read_java_request(struct request_offsets *offsets,
+					      struct request_walk *walk,
+					      struct record_sample *record)
 {
-	/* While a thread runs Java code, only ZGC can reuse the place of an object that it has. */
-	bool is_exposed = record->jvm.anchor_sp || jvm->references.bad_colors;
+	const struct jvm_offsets *jvm = &offsets->jvm;
 	__u64 thread = known_thread(record), how = AS_ADDRESS;
 
 	heap_begin(jvm, walk);
@@ -60,22 +61,23 @@ static __always_inline void read_java_request(SDK_PARAMETERS, struct record_samp
 		thread = heap_current_thread(jvm, walk, record->jvm.thread);
 		how = AS_ROOT;
 	}
-	__u64 map = sdk_thread_locals(SDK_ARGUMENTS, thread, how);
+	__u64 map = sdk_thread_locals(offsets, walk, thread, how);
 
 	if (heap_is_null(walk, map) && is_name_sure(record))
 		return;
-	heap_mind_collections(SDK_ARGUMENTS);
-	sdk_walk(SDK_ARGUMENTS, map, &record->request);
-	if (is_exposed && record->request.state == REQUEST_FOUND &&
+	heap_mind_collections(offsets, walk);
+	sdk_walk(offsets, walk, map, &record->request);
+	/* While a thread runs Java code, only ZGC can reuse the place of an object that it has. */
+	if ((record->jvm.anchor_sp || jvm->references.bad_colors) &&
+	    record->request.state == REQUEST_FOUND &&
 	    bpf_ktime_get_ns() - record->header.time > LONGEST_WALK_NS)
 		record->request.state = REQUEST_UNKNOWN;
 }
 
 /* @record has all else of the thread. Global, so that it is verified only once. */
-__noinline int read_request(const struct process_config *config, struct request_walk *walk,
-			    struct record_sample *record)
+__noinline int read_request(struct record_sample *record, struct request_walk *walk)
 {
-	if (!config || !walk || !record)
+	if (!walk || !record)
 		return 0;
 	struct request_offsets *offsets =
 		bpf_map_lookup_elem(&traced_processes, &record->header.pid);
@@ -84,7 +86,7 @@ __noinline int read_request(const struct process_config *config, struct request_
 		return 0;
 	walk_begin(walk, &record->request);
 	if (offsets->heap.copy_count && record->jvm.thread)
-		read_java_request(&config->jvm, offsets, walk, record);
+		read_java_request(offsets, walk, record);
 	if (offsets->published.is_published && record->request.state == REQUEST_NONE)
 		thread_context_read(offsets, walk, record->thread_pointer, &record->request);
 	return 0;

@@ -28,9 +28,12 @@ __noinline __u64 zgc_forward(__u64 map, __u64 forwarding_size, __u64 offset)
 
 	for (__u32 i = 0; i < ZGC_PROBES; i++) {
 		__u64 slot = (hash + i) & (page.entry_count - 1);
-		__u64 entry =
-			user_value(address + forwarding_size + slot * sizeof(entry), sizeof(entry));
+		__u64 entry;
 
+		/* Into a field that has served, to save stack. */
+		bpf_probe_read_user(&page.start, sizeof(entry),
+				    (void *)(address + forwarding_size + slot * sizeof(entry)));
+		entry = page.start;
 		if (!(entry & 1))
 			return ZGC_NOT_MOVED;
 		if (zgc_entry_index(entry) == index)

@@ -35,9 +35,9 @@ WALK_INLINE void heap_begin(const struct jvm_offsets *jvm, struct request_walk *
  * read through. One that slides them over each other cannot, and only the count of full collections
  * tells the two apart. Shenandoah's counts do not, and ZGC tells of every move in its tables.
  */
-WALK_INLINE void heap_mind_collections(const struct jvm_offsets *jvm,
-				       struct request_offsets *offsets, struct request_walk *walk)
+WALK_INLINE void heap_mind_collections(struct request_offsets *offsets, struct request_walk *walk)
 {
+	const struct jvm_offsets *jvm = &offsets->jvm;
 	const struct heap_offsets *heap = &offsets->heap;
 	__u64 place = walk_load(walk, heap->address, heap->size);
 	__u64 all = walk_number(walk, place + heap->collections, sizeof(__u32));
@@ -83,19 +83,6 @@ WALK_STEP __u64 heap_newest_copy(struct request_walk *walk, __u64 object)
 	return (mark & MARK_MOVED) == MARK_MOVED ? mark - MARK_MOVED : object;
 }
 
-/* Follows what a concurrent collector has left behind. */
-WALK_STEP __u64 heap_follow_alias(const struct jvm_offsets *jvm, struct request_walk *walk,
-				  __u64 reference)
-{
-	if (!jvm || !walk)
-		return 0;
-	if (!jvm->references.bad_colors)
-		return heap_newest_copy(walk, reference);
-	/* The copy may be younger than the window. */
-	walk->window_size = 0;
-	return heap_follow_color(jvm, walk, reference) ?: walk_fail(walk);
-}
-
 /* The object of a @reference that is not null. */
 WALK_INLINE __u64 heap_follow(const struct jvm_offsets *jvm, struct request_walk *walk,
 			      __u64 reference, __u64 how)
@@ -105,13 +92,16 @@ WALK_INLINE __u64 heap_follow(const struct jvm_offsets *jvm, struct request_walk
 	if (how & AS_ADDRESS)
 		return reference;
 	if (references->bad_colors) {
-		if (reference & walk->bad_colors)
-			return heap_follow_alias(jvm, walk, reference);
-		return references->shifted_by_color ? heap_uncolor(walk, reference) : reference;
+		if (!(reference & walk->bad_colors))
+			return references->shifted_by_color ? heap_uncolor(walk, reference)
+							    : reference;
+		/* The copy may be younger than the window. */
+		walk->window_size = 0;
+		return heap_follow_color(jvm, walk, reference) ?: walk_fail(walk);
 	}
 	if (!(how & AS_ROOT))
 		reference = references->oop_base + (reference << references->oop_shift);
-	return references->forwards_in_marks ? heap_follow_alias(jvm, walk, reference) : reference;
+	return references->forwards_in_marks ? heap_newest_copy(walk, reference) : reference;
 }
 
 /* A compact header loses its class when its object is copied. */

@@ -70,6 +70,7 @@ struct thread_context_offsets {
 
 /* The value of the map of traced processes, whose key is the pid. */
 struct request_offsets {
+	struct jvm_offsets jvm; /* a copy, since BPF has no register for a second pointer */
 	struct heap_offsets heap;
 	struct sdk_offsets copies[MAX_SDK_COPIES];
 	struct span_offsets spans[MAX_SPAN_CLASSES];

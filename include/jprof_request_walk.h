@@ -1,7 +1,8 @@
 /*
  * Reads of a thread's request. BPF and user space compile this same code, and each defines
  * walk_read(). In BPF a step is a global function, which is verified only once, but must test each
- * of its pointers.
+ * of its pointers. Older kernels give all the calls under way 512 bytes of stack, in 8 frames. So
+ * steps nest little, and keep what they know in the walk.
  *
  * A read costs about the same for any size, and objects that refer to each other often lie side by
  * side. So a walk keeps a window of memory. A "place" is a position in that, and is never 0. It
@@ -14,9 +15,12 @@
 #ifdef __bpf__
 #define WALK_STEP __noinline
 #define WALK_LOOP _Pragma("clang loop unroll(disable)")
+/* The compiler would load a packed word byte by byte. Every CPU of ours can do without. */
+#define WALK_PACKED
 #else
 #define WALK_STEP static inline
 #define WALK_LOOP
+#define WALK_PACKED __attribute__((packed))
 #endif
 
 #define WALK_INLINE static inline __attribute__((always_inline))
@@ -30,7 +34,7 @@
 #define EXTENT(before, after) ((__u64)(before) << 16 | (__u64)(after) << 32)
 #define EXTENT_PART(extent, number) ((extent) >> 16 * (number)&0xffff)
 
-struct __attribute__((packed, may_alias)) unaligned {
+struct WALK_PACKED __attribute__((may_alias)) unaligned {
 	__u64 word;
 };
 
@@ -49,6 +53,12 @@ struct request_walk {
 	__u32 copy; /* of the SDK */
 	__u32 found; /* a bit for each of @values */
 	__u64 object; /* the address of the one that was opened last */
+	struct {
+		__u64 reference, slots, mask, index, value;
+	} table; /* of a ThreadLocalMap */
+	struct {
+		__u64 address, size, key, value;
+	} pairs; /* of a context */
 	__u64 keys[KEY_COUNT], values[KEY_COUNT]; /* these and the rest: references */
 	struct {
 		__u64 trace_id, span_id, parent_ids, name;

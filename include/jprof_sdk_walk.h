@@ -16,12 +16,6 @@
 #define LASTING EXTENT(0, 192)
 #define FRESH EXTENT(384, 128)
 
-/* Every step takes these three first. */
-#define SDK_PARAMETERS \
-	const struct jvm_offsets *jvm, struct request_offsets *offsets, struct request_walk *walk
-#define SDK_ARGUMENTS jvm, offsets, walk
-#define SDK_IS_NULL (!jvm || !offsets || !walk)
-
 WALK_INLINE struct sdk_offsets *sdk_copy(struct request_offsets *offsets,
 					 const struct request_walk *walk)
 {
@@ -48,13 +42,16 @@ WALK_INLINE void sdk_remember(const struct request_walk *walk, struct remembered
 
 #define OTHER_ENTRY 1
 
-/* The reference to the context in a @slot of a ThreadLocalMap's table; 0; or OTHER_ENTRY. */
-WALK_STEP __u64 sdk_entry(SDK_PARAMETERS, __u64 slot)
+/* The reference to the context in the next slot of @walk->table; 0; or OTHER_ENTRY. */
+WALK_STEP __u64 sdk_next_entry(struct request_offsets *offsets, struct request_walk *walk)
 {
-	if (SDK_IS_NULL)
+	if (!offsets || !walk)
 		return 0;
+	const struct jvm_offsets *jvm = &offsets->jvm;
 	const struct heap_offsets *heap = &offsets->heap;
 	struct sdk_offsets *sdk = sdk_copy(offsets, walk);
+	__u64 slot = walk->table.slots +
+		     (walk->table.index++ & walk->table.mask) * jvm->references.oop_size;
 	__u64 entry = heap_reference(
 		walk, walk_load_inline(walk, slot, EXTENT(0, 64) + jvm->references.oop_size));
 
@@ -62,15 +59,15 @@ WALK_STEP __u64 sdk_entry(SDK_PARAMETERS, __u64 slot)
 		return 0;
 	entry = heap_open(jvm, walk, entry, heap->entry_class, heap->entry_size);
 	__u64 key = heap_reference(walk, entry + heap->referent);
-	__u64 value = heap_reference(walk, entry + heap->value);
 	__u64 storage = sdk_recall(walk, &sdk->storage);
 
 	if (!entry)
 		return 0;
+	walk->table.value = heap_reference(walk, entry + heap->value);
 	if (heap_is_null(walk, key))
 		return OTHER_ENTRY;
 	if (key == storage)
-		return value;
+		return walk->table.value;
 	if (storage && !walk->has_aliases)
 		return OTHER_ENTRY;
 	/* No two ThreadLocals have the same hash, and unlike an address it never changes. */
@@ -79,23 +76,25 @@ WALK_STEP __u64 sdk_entry(SDK_PARAMETERS, __u64 slot)
 	if (walk_number(walk, local + heap->hash, sizeof(__u32)) != sdk->storage_hash)
 		return OTHER_ENTRY;
 	sdk_remember(walk, &sdk->storage, key);
-	return value;
+	return walk->table.value;
 }
 
-/* The reference to the thread's context, given that to its @table. */
-WALK_INLINE __u64 sdk_context(SDK_PARAMETERS, __u64 table)
+/* The reference to the context that the copy @walk->copy of the SDK has in a @table. */
+WALK_STEP __u64 sdk_context(struct request_offsets *offsets, struct request_walk *walk, __u64 table)
 {
+	if (!offsets || !walk)
+		return 0;
+	const struct jvm_offsets *jvm = &offsets->jvm;
 	__u64 place = heap_open(jvm, walk, table, 0, LASTING + jvm->names.array_data);
-	__u64 mask = walk_number(walk, place + jvm->names.array_length, sizeof(__u32)) - 1;
-	__u64 hash = sdk_copy(offsets, walk)->storage_hash;
 
-	if (!place || mask & (mask + 1))
+	walk->table.mask = walk_number(walk, place + jvm->names.array_length, sizeof(__u32)) - 1;
+	walk->table.slots = walk->object + offsets->heap.first_element;
+	walk->table.index = sdk_copy(offsets, walk)->storage_hash;
+	if (!place || walk->table.mask & (walk->table.mask + 1))
 		return walk_fail(walk);
-	table = walk->object + offsets->heap.first_element;
 	WALK_LOOP
-	for (__u64 probe = 0; probe < MAX_TABLE_PROBES; probe++) {
-		__u64 slot = table + ((hash + probe) & mask) * jvm->references.oop_size;
-		__u64 context = sdk_entry(SDK_ARGUMENTS, slot);
+	for (int probe = 0; probe < MAX_TABLE_PROBES; probe++) {
+		__u64 context = sdk_next_entry(offsets, walk);
 
 		if (context != OTHER_ENTRY)
 			return context;
@@ -105,16 +104,15 @@ WALK_INLINE __u64 sdk_context(SDK_PARAMETERS, __u64 table)
 
 #define ALL_KEYS ((1 << KEY_COUNT) - 1)
 
-/* Finds the values of @walk->keys among the pairs from @address to @end, by the keys' bits. */
-WALK_STEP int sdk_match_bits(const struct jvm_offsets *jvm, struct request_walk *walk,
-			     __u64 address, __u64 end)
+/* Finds the values of @walk->keys among @walk->pairs, by the keys' bits. */
+WALK_STEP int sdk_match_bits(const struct jvm_offsets *jvm, struct request_walk *walk)
 {
 	if (!jvm || !walk)
 		return 0;
-	__u64 size = jvm->references.oop_size,
-	      place = walk_load_inline(walk, address, end - address);
+	__u64 size = jvm->references.oop_size;
+	__u64 place = walk_load_inline(walk, walk->pairs.address, walk->pairs.size);
+	__u64 end = place + walk->pairs.size;
 
-	end += place - address;
 	WALK_LOOP
 	for (int pair = 0; pair < MAX_CONTEXT_KEYS && place < end; pair++, place += 2 * size) {
 		__u64 key = heap_reference(walk, place), i = 0;
@@ -136,31 +134,37 @@ WALK_STEP int sdk_match_bits(const struct jvm_offsets *jvm, struct request_walk 
 	return 0;
 }
 
-/* The same for one pair, by where its key leads. */
-WALK_STEP int sdk_match_object(const struct jvm_offsets *jvm, struct request_walk *walk,
-			       __u64 address)
+/* The same for the next of those pairs, by where its key leads. Returns whether to go on. */
+WALK_STEP int sdk_match_object(const struct jvm_offsets *jvm, struct request_walk *walk)
 {
-	if (!jvm || !walk)
+	if (!jvm || !walk || !walk->pairs.size || walk->found == ALL_KEYS)
 		return 0;
-	__u64 size = jvm->references.oop_size, place = walk_load(walk, address, 2 * size);
-	__u64 key = heap_reference(walk, place), value = heap_reference(walk, place + size);
+	__u64 size = jvm->references.oop_size,
+	      place = walk_load(walk, walk->pairs.address, 2 * size);
 
-	for (int i = 0; i < KEY_COUNT; i++) {
-		if (!(walk->found & 1 << i) && heap_is_same(jvm, walk, key, walk->keys[i])) {
-			walk->keys[i] = key;
-			walk->values[i] = value;
+	walk->pairs.address += 2 * size;
+	walk->pairs.size -= 2 * size;
+	walk->pairs.key = heap_reference(walk, place);
+	walk->pairs.value = heap_reference(walk, place + size);
+	WALK_LOOP
+	for (__u64 i = 0; i < KEY_COUNT; i++) {
+		if (!(walk->found >> i & 1) &&
+		    heap_is_same(jvm, walk, walk->pairs.key, walk->keys[i])) {
+			walk->keys[i] = walk->pairs.key;
+			walk->values[i] = walk->pairs.value;
 			walk->found |= 1 << i;
 			break;
 		}
 	}
-	return 0;
+	return 1;
 }
 
-/* Reads the keys from their static fields, and then matches the pairs from @address to @end. */
-WALK_STEP int sdk_match_anew(SDK_PARAMETERS, __u64 address, __u64 end)
+/* Reads the keys from their static fields, and then matches them. */
+WALK_STEP int sdk_match_anew(struct request_offsets *offsets, struct request_walk *walk)
 {
-	if (SDK_IS_NULL)
+	if (!offsets || !walk)
 		return 0;
+	const struct jvm_offsets *jvm = &offsets->jvm;
 	struct sdk_offsets *sdk = sdk_copy(offsets, walk);
 
 	for (int i = 0; i < KEY_COUNT; i++) {
@@ -168,56 +172,56 @@ WALK_STEP int sdk_match_anew(SDK_PARAMETERS, __u64 address, __u64 end)
 		walk->values[i] = 0;
 	}
 	walk->found = sdk->absent_keys;
-	sdk_match_bits(jvm, walk, address, end);
+	sdk_match_bits(jvm, walk);
 	WALK_LOOP
 	for (int pair = 0; pair < MAX_CONTEXT_KEYS; pair++) {
-		if (address >= end || walk->found == ALL_KEYS || !walk->has_aliases)
+		if (!walk->has_aliases || !sdk_match_object(jvm, walk))
 			break;
-		sdk_match_object(jvm, walk, address);
-		address += 2UL * jvm->references.oop_size;
 	}
 	for (int i = 0; i < KEY_COUNT; i++)
 		sdk_remember(walk, &sdk->keys[i].known, walk->keys[i]);
 	return 0;
 }
 
-/* Fills in @walk->values from a @context. */
-WALK_STEP int sdk_values(SDK_PARAMETERS, __u64 context)
+/* Fills in @walk->values from a @context. Returns false if it needs sdk_match_anew() for that. */
+WALK_STEP int sdk_match_known(struct request_offsets *offsets, struct request_walk *walk,
+			      __u64 context)
 {
-	if (SDK_IS_NULL)
-		return 0;
+	if (!offsets || !walk)
+		return 1;
+	const struct jvm_offsets *jvm = &offsets->jvm;
 	const struct sdk_offsets *sdk = sdk_copy(offsets, walk);
-	__u64 size = jvm->references.oop_size, known = sdk->absent_keys;
-	__u64 place =
-		heap_open(jvm, walk, context, sdk->context_class, FRESH + sdk->entries + size);
+	__u64 place = heap_open(jvm, walk, context, sdk->context_class,
+				FRESH + sdk->entries + jvm->references.oop_size);
 
 	place = heap_open(jvm, walk, heap_reference(walk, place + sdk->entries), 0,
 			  FRESH + jvm->names.array_data);
 	__u64 length = walk_number(walk, place + jvm->names.array_length, sizeof(__u32));
-	__u64 address = walk->object + offsets->heap.first_element, end = address + size * length;
 
-	walk->found = known;
+	walk->values[KEY_SPAN] = 0;
+	if (length > 2UL * MAX_CONTEXT_KEYS || length % 2)
+		walk_fail(walk);
+	if (walk->has_failed || !length)
+		return 1;
+	walk->pairs.address = walk->object + offsets->heap.first_element;
+	walk->pairs.size = length * jvm->references.oop_size;
+	walk->found = sdk->absent_keys;
 	for (int i = 0; i < KEY_COUNT; i++) {
 		walk->values[i] = 0;
 		walk->keys[i] = sdk_recall(walk, &sdk->keys[i].known);
-		known |= (walk->keys[i] != 0) << i;
+		if (!walk->keys[i] && sdk->keys[i].root)
+			return 0;
 	}
-	if (!place || !length)
-		return 0;
-	if (length > 2UL * MAX_CONTEXT_KEYS)
-		return (int)walk_fail(walk);
-	if (known == ALL_KEYS)
-		sdk_match_bits(jvm, walk, address, end);
-	if (known != ALL_KEYS || (walk->found != ALL_KEYS && walk->has_aliases))
-		sdk_match_anew(SDK_ARGUMENTS, address, end);
-	return 0;
+	sdk_match_bits(jvm, walk);
+	return walk->found == ALL_KEYS || !walk->has_aliases;
 }
 
 /* Fills in @walk->span. */
-WALK_STEP int sdk_open_span(SDK_PARAMETERS, __u64 span)
+WALK_STEP int sdk_open_span(struct request_offsets *offsets, struct request_walk *walk, __u64 span)
 {
-	if (SDK_IS_NULL)
+	if (!offsets || !walk)
 		return 0;
+	const struct jvm_offsets *jvm = &offsets->jvm;
 	const struct sdk_offsets *sdk = sdk_copy(offsets, walk);
 	__u64 place = heap_open(jvm, walk, span, 0, FRESH + OBJECT_HEADER_SIZE);
 	__u64 object = walk->object, klass = heap_class(jvm, walk, place), index = 0;
@@ -240,10 +244,12 @@ WALK_STEP int sdk_open_span(SDK_PARAMETERS, __u64 span)
 }
 
 /* Fills in @walk->method and @walk->route, if the local root serves HTTP. */
-WALK_STEP int sdk_open_route(SDK_PARAMETERS, struct record_request *out)
+WALK_STEP int sdk_open_route(struct request_offsets *offsets, struct request_walk *walk,
+			     struct record_request *out)
 {
-	if (SDK_IS_NULL || !out)
+	if (!offsets || !walk || !out)
 		return 0;
+	const struct jvm_offsets *jvm = &offsets->jvm;
 	const struct sdk_offsets *sdk = sdk_copy(offsets, walk);
 	__u64 place = heap_open(jvm, walk, walk->values[KEY_ROUTE], sdk->route_class,
 				FRESH + sdk->route_size);
@@ -263,22 +269,24 @@ WALK_STEP int sdk_open_route(SDK_PARAMETERS, struct record_request *out)
  * Opens the local root, and returns whether it is that of the current span. A span that begins
  * another trace leaves the old root in the context. Spans of one trace share the String of its id.
  */
-WALK_INLINE int sdk_open_local_root(SDK_PARAMETERS)
+WALK_INLINE int sdk_open_local_root(struct request_offsets *offsets, struct request_walk *walk)
 {
+	const struct jvm_offsets *jvm = &offsets->jvm;
 	__u64 trace_id = walk->span.trace_id;
 
 	if (walk->values[KEY_SPAN] == walk->values[KEY_LOCAL_ROOT])
 		return 1;
-	sdk_open_span(SDK_ARGUMENTS, walk->values[KEY_LOCAL_ROOT]);
+	sdk_open_span(offsets, walk, walk->values[KEY_LOCAL_ROOT]);
 	if (heap_is_same(jvm, walk, trace_id, walk->span.trace_id))
 		return 1;
-	sdk_open_span(SDK_ARGUMENTS, walk->values[KEY_SPAN]);
+	sdk_open_span(offsets, walk, walk->values[KEY_SPAN]);
 	return 0;
 }
 
 /* Whether the span that is open begins its trace, or its process's part of that. */
-WALK_INLINE int sdk_is_root(SDK_PARAMETERS)
+WALK_INLINE int sdk_is_root(struct request_offsets *offsets, struct request_walk *walk)
 {
+	const struct jvm_offsets *jvm = &offsets->jvm;
 	const struct sdk_offsets *sdk = sdk_copy(offsets, walk);
 	__u64 parent = heap_open(jvm, walk, walk->span.parent_ids, sdk->ids_class, sdk->ids_size);
 
@@ -293,21 +301,25 @@ WALK_INLINE int sdk_is_root(SDK_PARAMETERS)
 	} while (0)
 
 /* Reads the span that @walk->values has, or its local root. */
-WALK_STEP int sdk_request(SDK_PARAMETERS, struct record_request *out)
+WALK_STEP int sdk_request(struct request_offsets *offsets, struct request_walk *walk,
+			  struct record_request *out)
 {
-	if (SDK_IS_NULL || !out)
+	if (!offsets || !walk || !out)
 		return 0;
+	const struct jvm_offsets *jvm = &offsets->jvm;
+
+	out->state = REQUEST_FOUND;
 	if (walk->values[KEY_ROUTE] && walk->values[KEY_LOCAL_ROOT])
-		sdk_open_route(SDK_ARGUMENTS, out);
-	sdk_open_span(SDK_ARGUMENTS, walk->values[KEY_SPAN]);
-	out->is_local_root = walk->values[KEY_LOCAL_ROOT] && sdk_open_local_root(SDK_ARGUMENTS);
+		sdk_open_route(offsets, walk, out);
+	sdk_open_span(offsets, walk, walk->values[KEY_SPAN]);
+	out->is_local_root = walk->values[KEY_LOCAL_ROOT] && sdk_open_local_root(offsets, walk);
 	out->serves_http &= out->is_local_root;
 	SDK_COPY_STRING(walk->span.span_id, out->span);
 	SDK_COPY_STRING(walk->span.trace_id, out->trace);
 	out->has_route = out->serves_http && !heap_is_null(walk, walk->route);
 	if (out->has_route)
 		walk->span.name = walk->route;
-	else if (walk->span.name && !out->is_local_root && !sdk_is_root(SDK_ARGUMENTS))
+	else if (walk->span.name && !out->is_local_root && !sdk_is_root(offsets, walk))
 		walk->span.name = 0;
 	out->name.text.size = out->method.text.size = 0;
 	if (!heap_is_null(walk, walk->span.name))
@@ -317,22 +329,11 @@ WALK_STEP int sdk_request(SDK_PARAMETERS, struct record_request *out)
 	return 0;
 }
 
-/* Returns whether the copy @walk->copy of the SDK has a span in this @table of thread-locals. */
-WALK_STEP int sdk_has_span(SDK_PARAMETERS, __u64 table)
-{
-	if (SDK_IS_NULL)
-		return 0;
-	__u64 context = sdk_context(SDK_ARGUMENTS, table);
-
-	if (heap_is_null(walk, context))
-		return 0;
-	sdk_values(SDK_ARGUMENTS, context);
-	return walk->values[KEY_SPAN] != 0;
-}
-
 /* The reference to the thread-locals of a Thread, which is given AS_ROOT or AS_ADDRESS. */
-WALK_INLINE __u64 sdk_thread_locals(SDK_PARAMETERS, __u64 thread, __u64 how)
+WALK_INLINE __u64 sdk_thread_locals(struct request_offsets *offsets, struct request_walk *walk,
+				    __u64 thread, __u64 how)
 {
+	const struct jvm_offsets *jvm = &offsets->jvm;
 	__u64 field = offsets->heap.thread_locals;
 
 	/* A thread that is attaching or ending has no object. */
@@ -343,25 +344,31 @@ WALK_INLINE __u64 sdk_thread_locals(SDK_PARAMETERS, __u64 thread, __u64 how)
 }
 
 /* Reads the request that a thread has in its @map of thread-locals. */
-WALK_INLINE void sdk_walk(SDK_PARAMETERS, __u64 map, struct record_request *out)
+WALK_INLINE void sdk_walk(struct request_offsets *offsets, struct request_walk *walk, __u64 map,
+			  struct record_request *out)
 {
+	const struct jvm_offsets *jvm = &offsets->jvm;
 	const struct heap_offsets *heap = &offsets->heap;
-	__u64 size = jvm->references.oop_size, table = 0;
+	__u64 context = 0;
 
 	if (!heap_is_null(walk, map)) {
-		map = heap_open(jvm, walk, map, 0, LASTING + heap->table + size);
-		table = heap_reference(walk, map + heap->table);
-	}
-	WALK_LOOP
-	for (__u32 copy = 0; table && copy < MAX_SDK_COPIES && copy < heap->copy_count; copy++) {
-		walk->copy = copy;
-		if (sdk_has_span(SDK_ARGUMENTS, table)) {
-			out->state = REQUEST_FOUND;
-			break;
+		map = heap_open(jvm, walk, map, 0,
+				LASTING + heap->table + jvm->references.oop_size);
+		walk->table.reference = heap_reference(walk, map + heap->table);
+		WALK_LOOP
+		for (__u32 copy = 0; copy < MAX_SDK_COPIES && copy < heap->copy_count &&
+				     heap_is_null(walk, context);
+		     copy++) {
+			walk->copy = copy;
+			context = sdk_context(offsets, walk, walk->table.reference);
 		}
 	}
-	if (out->state == REQUEST_FOUND)
-		sdk_request(SDK_ARGUMENTS, out);
+	if (!heap_is_null(walk, context)) {
+		if (!sdk_match_known(offsets, walk, context))
+			sdk_match_anew(offsets, walk);
+		if (walk->values[KEY_SPAN])
+			sdk_request(offsets, walk, out);
+	}
 	if (walk->has_failed)
 		out->state = REQUEST_UNKNOWN;
 }

@@ -11,11 +11,13 @@
 /* glibc's entry for a module whose variables the thread has yet to use. musl has none such. */
 #define BLOCK_NOT_ALLOCATED (~0ULL)
 
-struct __attribute__((packed, may_alias)) thread_context {
+struct WALK_PACKED __attribute__((may_alias)) thread_context {
 	__u64 trace_id[2], span_id;
 	__u8 valid, trace_flags;
 	__u16 attributes_size;
 };
+
+#define THREAD_CONTEXT_SIZE 28
 
 /* The address of the thread's record; 0 if it has none. */
 WALK_INLINE __u64 thread_context_find(const struct thread_context_offsets *published,
@@ -76,7 +78,7 @@ WALK_STEP int thread_context_read(const struct request_offsets *offsets, struct 
 	/* A thread that is starting or ending may have no variables. */
 	if (!address || walk->has_failed)
 		return 0;
-	if (!walk_read(walk, context, sizeof(*context), address)) {
+	if (!walk_read(walk, context, THREAD_CONTEXT_SIZE, address)) {
 		out->state = REQUEST_UNKNOWN;
 		return 0;
 	}
@@ -89,7 +91,7 @@ WALK_STEP int thread_context_read(const struct request_offsets *offsets, struct 
 	out->state = REQUEST_FOUND;
 	if (!offsets->published.route_key)
 		return 0;
-	address += sizeof(*context);
+	address += THREAD_CONTEXT_SIZE;
 	__u64 end = address + context->attributes_size;
 
 	WALK_LOOP

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import Profiler, compile_c, need_program, profile, start, wait_until
+from harness import JPROF, Profiler, compile_c, need_program, profile, start, wait_until
+from harness.guest import RESULTS, debian_kernel, run_in_guest
 from harness.traced import labelled_stacks
 
 HERE = Path(__file__).parent
@@ -99,3 +100,15 @@ def test_a_context_that_is_published_after_the_start(tmp_path):
         run.popen.stdin.close()
         run.wait()
     assert {expected(1), expected(2)} <= set(labels_by_function(file, "cpu"))
+
+
+@pytest.mark.guest
+def test_an_old_verifier_takes_every_program(tmp_path):
+    """It allows fewer calls and less stack than a new one."""
+    events = "wall,lock,alloc,page-faults,syscalls:sys_enter_pause,libc:pause"
+    script = f'out=$1; shift; sleep 4 | "$0" -e {events} -d 3 -o $out -- "$@"'
+    command = ["sh", "-c", script, JPROF, RESULTS / "out.pb.gz", *publisher("late-descriptor")]
+    run = run_in_guest(debian_kernel("6.1-rt"), command, tmp_path, own_clock=False)
+    run.check_kernel()
+    assert (tmp_path / "out.pb.gz").exists(), run.read("output")
+    assert {expected(1), expected(2), expected(3)} <= set(labels_by_function(tmp_path / "out.pb.gz"))

@@ -45,9 +45,9 @@ static void begin(struct outside_walk *outside, struct record_request *out)
 static void walk_thread(const struct jvm *jvm, struct request_walk *walk, uint64_t thread,
 			uint64_t how, struct record_request *out)
 {
-	uint64_t map = sdk_thread_locals(&jvm->offsets, jvm->requests, walk, thread, how);
+	uint64_t map = sdk_thread_locals(jvm->requests, walk, thread, how);
 
-	sdk_walk(&jvm->offsets, jvm->requests, walk, map, out);
+	sdk_walk(jvm->requests, walk, map, out);
 	request_tidy(out);
 }
 
@@ -57,7 +57,7 @@ static void read_once(const struct jvm *jvm, uint64_t thread, struct record_requ
 	struct request_walk *walk = &outside.walk;
 
 	begin(&outside, out);
-	heap_mind_collections(&jvm->offsets, jvm->requests, walk);
+	heap_mind_collections(jvm->requests, walk);
 	/* The next reading must not depend on this one. */
 	walk->stamp = 0;
 	walk_thread(jvm, walk, heap_current_thread(&jvm->offsets, walk, thread), AS_ROOT, out);
@@ -94,5 +94,5 @@ void requests_note_collections(const struct jvm *jvm)
 {
 	struct outside_walk outside = { .reader = *JVM_READER(jvm) };
 
-	heap_mind_collections(&jvm->offsets, jvm->requests, &outside.walk);
+	heap_mind_collections(jvm->requests, &outside.walk);
 }

@@ -439,5 +439,7 @@ bool sdk_classes_update(struct sdk_classes *classes, const struct jvm *jvm,
 			describe(&search, offsets);
 	}
 	memory_free(pages);
+	if (offsets->heap.copy_count)
+		offsets->jvm = jvm->offsets;
 	return search.has_news || search.has_gaps;
 }

@@ -3,6 +3,7 @@
 import pytest
 
 from e2e.fleet.traced_store import Shop
+from e2e.fleet.wire import read_pprof
 from harness.browser import PHONE
 from harness.serve import Server
 
@@ -88,3 +89,22 @@ def test_the_chart_of_a_trace_has_only_its_samples(server, shop):
         "cart": [100 * 10**7, 151 * 10**7],
         "search": [0, 71 * 10**7],
     }
+
+
+def test_a_short_range_lists_its_requests_and_a_long_one_if_asked(site, server, shop):
+    def slowest():
+        return site.texts("graph #request-rows code")[:2]
+
+    site.open(f"{server.url}?show=profile&since={utc(30)}&until={utc(90)}")
+    assert not site.texts("#list-requests")
+    site.choose("graph #panes button", "Requests")
+    assert slowest() == [shop.slow[0].trace, shop.callee[0].trace]
+
+    site.open(f"{server.url}?show=profile")
+    assert not site.texts("graph #panes button")
+    site.choose("#list-requests")
+    assert slowest() == [shop.parked[0].trace, shop.slow[0].trace]
+    assert site.amounts() == [len(shop.ticks)]
+    assert "GC pauses" in site.texts("graph #request-rows tr")[0]
+    saved = read_pprof(server.get("profile.pb.gz", requests=1).body).samples
+    assert {each.labels.get("trace_id", "") for each in saved} == {t.trace for t in shop.ticks}

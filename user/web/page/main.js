@@ -119,9 +119,17 @@ export class App {
       );
     compare.onclick = () => openMenu(compare, "Compare", comparisonChooser(this));
     download.onclick = () => openMenu(download, "Download", downloadChooser(this));
-    element("list-requests").onclick = () =>
-      this.change({ listsRequests: !this.view.listsRequests });
+    element("list-requests").onclick = () => this.toggleRequests();
     element("update").onclick = () => this.load(false);
+  }
+
+  /** Whoever waits for the requests wants to see their list. */
+  toggleRequests() {
+    const fragment = new URLSearchParams(location.hash.slice(1));
+    this.change({ listsRequests: !this.view.listsRequests });
+    if (!this.view.listsRequests) return;
+    fragment.set("pane", "requests");
+    history.replaceState(null, "", `${location.pathname}${location.search}#${fragment}`);
   }
 
   /**

@@ -110,11 +110,9 @@ export class TraceFinder {
       since: floorToSecond(found.since) - 1000,
       until: floorToSecond(found.until) + 2000,
     };
-    return {
-      ...view,
-      event: found.events.includes(event) ? event : found.events[0],
-      sides: [{ ...side, ...fixedTimes(period) }],
-    };
+    // Only wall has all of a request's time.
+    const best = ["wall", event].find((name) => found.events.includes(name)) ?? found.events[0];
+    return { ...view, event: best, sides: [{ ...side, ...fixedTimes(period) }] };
   }
 
   /**

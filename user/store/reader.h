@@ -27,11 +27,11 @@ struct store_query {
 	/* "KEY=PATTERN", as for file names. Every key must match, with any one of its patterns. */
 	const char *const *matches;
 	size_t match_count;
-	enum history_wish history;
 
 	/* What the answer can do without. Each makes it smaller and quicker. */
 	const char *event; /* the only one whose samples are wanted; NULL: all */
 	const char *const *dropped_labels; /* keys, ended by NULL; they can still be matched */
+	enum history_wish history;
 	bool drops_timeline; /* every entry is in bucket 0 */
 
 	/* The answer loses detail to fit in this, and past that it is -EFBIG. 0: 2 GiB. */

@@ -79,8 +79,8 @@ __noinline int read_request(struct record_sample *record, struct request_walk *w
 {
 	if (!walk || !record)
 		return 0;
-	struct request_offsets *offsets =
-		bpf_map_lookup_elem(&traced_processes, &record->header.pid);
+	__u32 pid = record->header.pid; /* an old verifier takes no key from a ring */
+	struct request_offsets *offsets = bpf_map_lookup_elem(&traced_processes, &pid);
 
 	if (!offsets || record->flags & (RECORD_NO_USER_MODE | RECORD_IN_EXEC))
 		return 0;

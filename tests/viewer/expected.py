@@ -41,6 +41,12 @@ class Choices:
     zoom: tuple[str, ...] | None = ()  # None: not known
     method: str = ""
     sort: str = ""
+    pane: str = ""
+    span: tuple[float, float] | None = None  # milliseconds
+    tracks: frozenset[str] = frozenset()
+    request: str = ""
+    slower: float | None = None
+    against_rest: bool = False
 
 
 class Frame(NamedTuple):
@@ -135,7 +141,7 @@ class Expected:
 
     def value(self, value: int, unit: str = " samples") -> str:
         units = {"alloc": f"{value} B", "lock": f"{value / 1e9:.9f} s"}
-        return units.get(self.choices.event, f"{value}{unit}")
+        return units.get(self.choices.event, f"{value}{unit[:-1] if value == 1 else unit}")
 
     @cached_property
     def methods(self) -> dict[str, dict[str, list[list[Row]]]]:

@@ -140,12 +140,15 @@ class Page:
         for kind in ["mousePressed", "mouseReleased"]:
             self.mouse(kind, x, y, button=button, clickCount=1, **more)
 
+    def drag(self, start: Point, end: Point) -> None:
+        self.mouse("mousePressed", *start, button="left", buttons=1, clickCount=1)
+        self.mouse("mouseMoved", *end, button="left", buttons=1)
+        self.mouse("mouseReleased", *end, button="left", clickCount=1)
+
     def drag_timeline(self, start: float, end: float) -> None:
         box = self.bounds("#timeline")
         x0, x1 = (box["left"] + box["width"] * fraction for fraction in (start, end))
-        self.mouse("mousePressed", x0, box["top"] + 10, button="left", buttons=1, clickCount=1)
-        self.mouse("mouseMoved", x1, box["top"] + 10, button="left", buttons=1)
-        self.mouse("mouseReleased", x1, box["top"] + 10, button="left", clickCount=1)
+        self.drag((x0, box["top"] + 10), (x1, box["top"] + 10))
 
     def hue(self, x: float, y: float) -> float | None:
         """In degrees, just above the text of the row; None where nothing is drawn."""

@@ -3,6 +3,7 @@
 import colorsys
 import random
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -72,20 +73,25 @@ def assert_table(screen: Any, expected: Expected) -> None:
 class Reader:
     """Acts at random, and keeps its own account of its choices. An action returns what it chose."""
 
+    first_choices = Choices()
+
     def __init__(self, page: Page, profiles: list[list[Sample]], seed: str) -> None:
         self.page, self.profiles, self.rng = page, profiles, random.Random(seed)
         self.step = self.rng.randrange(int(10 / STEP_SECONDS))
         self.history: list[tuple[Choices, Any]] = []
         self.last_action: object = None
-        self.look(Choices())
+        self.look(self.first_choices)
         self.first_screen = self.screen
 
     def read(self) -> Any:
         return self.page.script(READ_SCREEN, (self.step + 0.5) * STEP_SECONDS / 10)
 
+    def expect(self, choices: Choices) -> Expected:
+        return Expected(self.profiles, choices)
+
     def look(self, choices: Choices) -> None:
         self.screen, self.choices = self.read(), choices
-        expected = self.expected = Expected(self.profiles, choices)
+        expected = self.expected = self.expect(choices)
         for what, lines in expected.figures(self.step, self.screen["chosen"]).items():
             assert_agree(self.screen["figures"][what], lines, what)
         if choices.in_table:
@@ -93,7 +99,7 @@ class Reader:
         elif expected.boxes:
             assert_graph(self.screen, expected)
 
-    def act(self) -> None:
+    def actions(self) -> list[Callable[[], Change]]:
         actions = [self.switch_view, self.search, self.time, self.label, self.event, self.reset]
         if self.choices.in_table and self.screen["order"]:
             actions += [self.choose_row, self.sort, self.use_method]
@@ -101,21 +107,27 @@ class Reader:
             actions += [self.zoom, self.zoom, self.invert, self.widest_first]
         if len(self.screen["boxes"]) > 1:
             actions += [self.use_method] * 3
-        if self.expected.is_diff and not self.choices.in_table:
+        if len(self.profiles) > 1 and not self.choices.in_table:
             actions += [self.widths] * 2
         if self.screen["figures"]["kinds"]:
             actions.append(self.kind)
         if self.screen["figures"]["empty"]:
             actions += [self.reset] * 4
+        return actions
+
+    def act(self) -> None:
         if self.history and self.rng.random() < 0.15:
             self.back()
             return
-        action, before = self.rng.choice(actions), (self.choices, self.screen)
-        print(action.__name__, "at", self.screen["url"])
+        self.perform(self.rng.choice(self.actions()))
+
+    def perform(self, action: Callable[[], Change]) -> None:
+        before = (self.choices, self.screen)
+        print(getattr(action, "__name__", action), "at", self.screen["url"])
         self.look(replace(self.choices, **action()))
         if action == self.reset:
             assert self.screen["chips"] == []
-            if self.choices == Choices():
+            if self.choices == self.first_choices:
                 assert self.screen == self.first_screen
         if self.screen["url"] != before[1]["url"]:
             if not action == self.last_action == self.sort:
@@ -132,7 +144,7 @@ class Reader:
 
     def reset(self) -> Change:
         self.page.press("r")
-        return vars(Choices(self.choices.event, self.choices.in_table))
+        return vars(Choices(self.choices.event, self.choices.in_table, pane=self.choices.pane))
 
     def switch_view(self) -> Change:
         self.page.choose("nav", "Graph" if self.choices.in_table else "Table")
@@ -147,7 +159,7 @@ class Reader:
     def time(self) -> Change:
         start, end = sorted(self.rng.sample(range(1, 10), 2))
         self.page.drag_timeline(start / 10, end / 10)
-        return {"time": (start, end)}
+        return {"time": (start, end), "span": None}
 
     def label(self) -> Change:
         key = self.rng.choice(["thread", "state" if self.choices.event == "wall" else "thread"])

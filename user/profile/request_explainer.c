@@ -31,6 +31,8 @@ struct request_explainer {
 	int running_event, waiting_event, lock_event; /* -1: none */
 	struct sleep_reasons reasons;
 	struct table lock_times; /* at which this request has a sample of `lock` */
+	VEC(struct pause) pauses; /* in order of time */
+	uint64_t widest_pause_ns; /* the greatest within_ns */
 	VEC(struct edge) edges;
 	VEC(struct point) points;
 };
@@ -57,6 +59,14 @@ static int first_event(const struct profile *profile, const char *preferred, con
 	return event >= 0 ? event : profile_find_event(profile, other);
 }
 
+/* Edges, points and pauses all start with their time. */
+static int compare_times(const void *first, const void *second)
+{
+	const int64_t *a = first, *b = second;
+
+	return (*a > *b) - (*a < *b);
+}
+
 static struct request_explainer *explainer_new(const struct profile *profile)
 {
 	struct request_explainer *explainer = xnew(struct request_explainer);
@@ -66,6 +76,11 @@ static struct request_explainer *explainer_new(const struct profile *profile)
 	/* offcpu also has the parts of a wait that are too short to be a sample of wall. */
 	explainer->waiting_event = first_event(profile, "offcpu", "wall");
 	explainer->lock_event = profile_find_event(profile, "lock");
+	vec_for_each(pause, &profile_history(profile)->pauses) {
+		vec_push(&explainer->pauses, *pause);
+		explainer->widest_pause_ns = MAX(explainer->widest_pause_ns, pause->within_ns);
+	}
+	vec_sort(&explainer->pauses, compare_times);
 	return explainer;
 }
 
@@ -75,6 +90,7 @@ void request_explainer_free(struct request_explainer *explainer)
 		return;
 	sleep_reasons_clear(&explainer->reasons);
 	table_clear(&explainer->lock_times, NULL);
+	vec_free(&explainer->pauses);
 	vec_free(&explainer->edges);
 	vec_free(&explainer->points);
 	free(explainer);
@@ -135,11 +151,33 @@ static void add_moment(struct request_explainer *explainer, const struct request
 					       part, (double)moment->weight * moment->scale });
 }
 
+/* The first of the pauses that may reach @time. A page splits every request, of many thousands. */
+static size_t first_pause(const struct request_explainer *explainer, int64_t time)
+{
+	size_t low = 0, high = explainer->pauses.count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if ((__int128_t)explainer->pauses.items[middle].offset_ns +
+			    explainer->widest_pause_ns <
+		    time)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
 static void add_pauses(struct request_explainer *explainer, const struct request *request)
 {
-	vec_for_each(pause, &profile_history(explainer->profile)->pauses) {
+	for (size_t i = first_pause(explainer, request->first_ns); i < explainer->pauses.count;
+	     i++) {
+		const struct pause *pause = &explainer->pauses.items[i];
 		int64_t end = pause->offset_ns + (int64_t)pause->within_ns;
 
+		if (pause->offset_ns > request->last_ns)
+			break;
 		if (pause->pid != request->pid)
 			continue;
 		if (pause->within_ns <= pause->duration_ns)
@@ -149,14 +187,6 @@ static void add_pauses(struct request_explainer *explainer, const struct request
 				 { end - (int64_t)pause->within_ns / 2, REQUEST_PAUSES,
 				   (double)pause->duration_ns });
 	}
-}
-
-/* Both structures start with their time. */
-static int compare_times(const void *first, const void *second)
-{
-	const int64_t *a = first, *b = second;
-
-	return (*a > *b) - (*a < *b);
 }
 
 /* @active counts the intervals of each part. A pause does not delay a thread that waits anyway. */

@@ -88,7 +88,5 @@ function fillFindings(app, panel) {
 export function renderFindings(app) {
   const panel = /** @type {HTMLDetailsElement} */ (element("findings"));
   if (panel.hidden && app.profile.findings.length) fillFindings(app, panel);
-  // A pane needs the room, but the reader may open the findings again beside it.
-  app.model.remember("findingsFolded", [app.pane.shown], () => (panel.open &&= !app.pane.shown));
   panel.classList.toggle("narrowed", isNarrowed(app.state));
 }

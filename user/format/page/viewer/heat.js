@@ -43,7 +43,9 @@ export class HeatMap {
   scaleFor([from, to], left, width) {
     const column = roundStep(Math.max(SECOND, ((to - from) * NARROWEST_COLUMN) / width));
     this.column = column;
-    const [first, end] = [Math.floor(from / column), Math.ceil(to / column)];
+    const first = Math.floor(from / column);
+    // A run of ten seconds lasts a moment longer, which is not worth a column.
+    const end = Math.max(Math.ceil((to - this.cell) / column), first + 1);
     return new TimeScale([first * column, end * column], left, width);
   }
 

@@ -49,13 +49,18 @@ export function formatSeconds(seconds) {
   return formatScaled(seconds * 1e9, TIME_UNITS);
 }
 
+/** @param {number} nanoseconds */
+export function formatTime(nanoseconds) {
+  return nanoseconds ? formatScaled(nanoseconds, TIME_UNITS) : "0";
+}
+
 /**
  * A value with its unit only if that varies, as for a column.
  * @param {number} value
  * @param {ProfileEvent} event
  */
 export function formatBare(value, { unit }) {
-  if (unit === "nanoseconds") return value ? formatScaled(value, TIME_UNITS) : "0";
+  if (unit === "nanoseconds") return formatTime(value);
   return unit === "bytes" ? formatScaled(value, BYTE_UNITS) : formatSamples(value);
 }
 

@@ -2,10 +2,10 @@
 
 import { element, make, refill, span, swatch } from "./dom.js";
 import { nameElement } from "./names.js";
-import { formatBare, formatCount, formatSeconds, formatShare } from "./numbers.js";
+import { formatCount, formatShare, formatTime } from "./numbers.js";
 import { requestIndex } from "./requests.js";
 import { chooseRequests, chosenTime } from "./selection.js";
-import { SECOND, formatSpan } from "./spans.js";
+import { formatSpan } from "./spans.js";
 
 /** @import { Chart } from "./chart.js" */
 /** @import { History } from "./history.js" */
@@ -14,23 +14,17 @@ import { SECOND, formatSpan } from "./spans.js";
 const REQUEST_ROWS = 50;
 const COPIED_MS = 1500;
 
-/** @param {number} nanoseconds */
-function formatLength(nanoseconds) {
-  return formatBare(nanoseconds, { name: "", unit: "nanoseconds" });
-}
-
 /**
  * Says how exact a length is, and which requests the list may lack.
  * @param {History} history
  */
 function describeExactness({ period, seesWaits, wholeFrom, isPartial }) {
-  const apart = `It is longer by about ${formatSeconds(period / SECOND)}, the time between two samples, and running time and short waits are good to that.`;
+  const apart = `It is longer by about ${formatTime(period)}, the time between two samples, and running time and short waits are good to that.`;
   return [
     "A length runs from a request's first sample to its last, so the true one is never less.",
     period && seesWaits && apart,
     !seesWaits && "Waits were not recorded, so it lacks any at either end: record with -e wall.",
-    wholeFrom &&
-      `The history was thinned: requests under ${formatLength(wholeFrom)} may be missing.`,
+    wholeFrom && `The history was thinned: requests under ${formatTime(wholeFrom)} may be missing.`,
     isPartial && "Part of the profile came without its requests.",
   ]
     .filter(Boolean)
@@ -168,7 +162,7 @@ export class RequestList {
       Object.assign(piece.style, { flexGrow: time / length, background: `var(--part-${part})` });
       return piece;
     });
-    const title = parts.map(({ name, time }) => `${name} ${formatLength(time)}`).join(", ");
+    const title = parts.map(({ name, time }) => `${name} ${formatTime(time)}`).join(", ");
     const bar = make("div", { role: "img", ariaLabel: title }, ...pieces);
     return make("td", { className: "split", title }, bar);
   }
@@ -182,6 +176,24 @@ export class RequestList {
       copyId(id, copy);
     };
     return make("td", { className: "trace" }, id, copy);
+  }
+
+  /**
+   * A server's stacks are deep, so this takes the graph to the frame.
+   * @param {number} request
+   * @param {string} frame
+   */
+  frameButton(request, frame) {
+    const onclick = (/** @type {MouseEvent} */ event) => {
+      event.stopPropagation();
+      this.app.update({ request: this.index.keyOf(request), slower: "", search: frame, zoom: "" });
+      this.app.searchBar.step(1);
+    };
+    return make(
+      "button",
+      { title: `Zoom to ${frame} in this request`, onclick },
+      nameElement(frame),
+    );
   }
 
   /**
@@ -211,12 +223,12 @@ export class RequestList {
     return make(
       "tr",
       { className: isChosen ? "chosen" : "", onclick },
-      make("td", { className: "number length", ...cut }, (cut ? "> " : "") + formatLength(length)),
+      make("td", { className: "number length", ...cut }, (cut ? "> " : "") + formatTime(length)),
       make("td", { className: "slower" }, length ? slower : ""),
       make("td", { className: "endpoint", title: endpoint }, endpoint),
       this.splitCell(request),
       make("td", { className: "most" }, most || ""),
-      make("td", { className: "method", title: frame }, frame && nameElement(frame)),
+      make("td", { className: "method", title: frame }, frame && this.frameButton(request, frame)),
       make("td", { className: "number start faint" }, formatSpan([requests.start[request]], 3)),
       this.traceCell(request),
     );
@@ -237,20 +249,19 @@ export class RequestList {
     const { model, state } = this.app;
     const { listed, limit, current } = this;
     const choice = chooseRequests(model);
+    const rows = listed
+      .slice(0, limit)
+      .map((request) => this.row(request, Boolean(choice?.isChosen[request])));
     // One that is chosen by its id is shown, however far down it is.
-    const shown = [
-      ...listed.slice(0, limit),
-      ...(state.request && current >= limit ? [listed[current]] : []),
-    ];
+    const gap = make("td", { colSpan: 8 }, `${formatCount(current - limit)} more`);
+    if (state.request && current > limit) rows.push(make("tr", { className: "gap" }, gap));
+    if (state.request && current >= limit) rows.push(this.row(listed[current], true));
     if (this.findInput.value !== state.find) this.findInput.value = state.find;
     if (this.slowerInput.value !== state.slower) this.slowerInput.value = state.slower;
     element("request-count").textContent = this.describeCount();
     element("rest").ariaPressed = String(Boolean(choice) && state.rest);
     for (const id of ["rest", "request-threads"]) element(id).toggleAttribute("disabled", !choice);
-    refill(
-      element("request-rows"),
-      shown.map((request) => this.row(request, Boolean(choice?.isChosen[request]))),
-    );
+    refill(element("request-rows"), rows);
     element("no-requests").hidden = listed.length > 0;
     element("more-requests").hidden = listed.length <= limit;
 

@@ -155,43 +155,47 @@ function sumMoments({ event, profile }, { moments }, scales, [from, to]) {
 }
 
 /**
- * Says which samples of the event have no moment, if any.
+ * Says which samples have no moment, of those that the labels let pass.
  * @param {Model} model
  * @param {History} history
+ * @param {Uint8Array} labelSets
  */
-function describeGap(model, { moments, isPartial, isThinned, hasOnlyRequests }) {
-  return model.remember("gap", [model.wholeSides], () => {
+function describeGap(model, { moments, isPartial, isThinned, hasOnlyRequests }, labelSets) {
+  const [whole] = model.wholeSides;
+  const missingBySet = model.remember("missing", [whole], () => {
     const { eventIndex } = model;
-    const [{ total }] = model.wholeSides;
-    let missing = total;
+    const sums = whole.labelSets.slice();
     for (let i = 0; i < moments.length; i++)
-      if (moments.event[i] === eventIndex) missing -= moments.value[i];
-    if (missing <= 0 || (isThinned && !isPartial && !hasOnlyRequests)) return "";
-    const share = isThinned ? "part" : formatShare(missing, total);
-    const what = isPartial
-      ? "came without exact times"
-      : hasOnlyRequests
-        ? "lies outside requests, where no exact times were kept"
-        : "has no exact time";
-    return `Leaves out the ${share} of the profile that ${what}.`;
+      if (moments.event[i] === eventIndex) sums[moments.labels[i]] -= moments.value[i];
+    return sums;
   });
+  const missing = missingBySet.reduce((sum, value, id) => sum + value * labelSets[id], 0);
+  if (missing <= 0 || (isThinned && !isPartial && !hasOnlyRequests)) return "";
+  const share = isThinned ? "part" : formatShare(missing, whole.total);
+  const what = isPartial
+    ? "came without exact times"
+    : hasOnlyRequests
+      ? "lies outside requests, where no exact times were kept"
+      : "has no exact time";
+  return `Leaves out the ${share} of the profile that ${what}.`;
 }
 
 /**
  * How far to trust what is summed from the moments of the chosen requests, or of all.
  * @param {Model} model
  * @param {History} history
+ * @param {Uint8Array} labelSets Those that pass.
  */
-export function judgeMoments(model, history) {
+export function judgeMoments(model, history, labelSets = model.allowedSets) {
   const choice = chooseRequests(model);
   const scales = momentScales(model, history);
-  return model.remember("judgement", [scales], () => {
+  const isEstimate = model.remember("isEstimate", [scales], () => {
     const mayBeGone = !choice || (choice.limit ?? Infinity) < history.wholeFrom;
-    const isEstimate = history.isThinned && (mayBeGone || scales.some((scale) => scale > 1));
-    // A request has all of its own moments, unless some were in a profile that kept none.
-    const gap = !choice || history.isPartial ? describeGap(model, history) : "";
-    return new Judgement(isEstimate, gap);
+    return history.isThinned && (mayBeGone || scales.some((scale) => scale > 1));
   });
+  // A request has all of its own moments, unless some were in a profile that kept none.
+  const mayLack = !choice || history.isPartial;
+  return new Judgement(isEstimate, mayLack ? describeGap(model, history, labelSets) : "");
 }
 
 export class Judgement {
@@ -222,7 +226,6 @@ export class Selection {
     const [run] = model.profile.runs;
     const sum = (/** @type {"chosen" | "rest"} */ which) =>
       sumMoments(model, history, momentScales(model, history, which), time);
-    const own = judgeMoments(model, history);
     const compares = Boolean(model.state.rest && chooseRequests(model));
     /** @type {Run[]} */
     this.runs = compares
@@ -232,9 +235,18 @@ export class Selection {
           entries: sum(name),
         }))
       : [{ ...run, entries: sum("chosen") }];
-    /** By run. */
-    this.judgements = compares ? [new Judgement(history.isThinned, own.gap), own] : [own];
-    this.caveat = this.judgements[0].caveat;
+    this.model = model;
+    this.history = history;
+  }
+
+  /** By run. Unlike the runs, they depend on the label filters. */
+  get judgements() {
+    const own = judgeMoments(this.model, this.history);
+    return this.runs.length > 1 ? [new Judgement(this.history.isThinned, own.gap), own] : [own];
+  }
+
+  get caveat() {
+    return this.judgements[0].caveat;
   }
 }
 

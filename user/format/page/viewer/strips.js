@@ -2,32 +2,34 @@
 
 import { make, themeValue } from "./dom.js";
 import { labelValue } from "./labels.js";
-import { formatBare, formatCount, formatSeconds, formatShare } from "./numbers.js";
-import { SECOND, formatSpan } from "./spans.js";
+import { formatBare, formatCount, formatTime } from "./numbers.js";
+import { formatSpan } from "./spans.js";
 
 /** @import { Chart, Point } from "./chart.js" */
 /** @import { Jvm, Pause, Reading } from "./history.js" */
 /** @import { TimeSpan } from "./spans.js" */
 
-/** @typedef {{start: number, end: number, height: number, isVague?: boolean}} Bar */
+/**
+ * @typedef {object} Bar
+ * @property {number} start
+ * @property {number} end
+ * @property {number} height
+ * @property {number} [amount] What it stands for, if its height is that for each nanosecond.
+ * @property {boolean} [isVague] Its place is not exact.
+ */
 
 /**
  * @typedef {object} Strip
  * @property {string} name
  * @property {string} color A custom property.
  * @property {Bar[]} bars
- * @property {(height: number) => string} format
+ * @property {(amount: number) => string} format
  * @property {(time: TimeSpan) => string[]} describe
  */
 
 export const JVM_STRIP_HEIGHT = 20;
 const MAX_NAMED_PAUSES = 4;
 const STRIP_REACH = 2;
-
-/** @param {number} nanoseconds */
-function formatTime(nanoseconds) {
-  return formatBare(nanoseconds, { name: "", unit: "nanoseconds" });
-}
 
 /** @param {number} bytes */
 function formatBytes(bytes) {
@@ -52,7 +54,7 @@ function pausesIn(pauses, [from, to]) {
 
 /** @param {Pause} pause */
 function describePause({ start, end, duration, count, name }) {
-  const length = formatSeconds(duration / SECOND);
+  const length = formatTime(duration);
   const what = count > 1 ? `${counted(count, "pause")}, ${length} in all,` : `A pause of ${length}`;
   const isExact = end - start <= duration;
   const when = isExact ? `at ${formatSpan([start], 4)}` : `within ${formatSpan([start, end], 4)}`;
@@ -114,7 +116,8 @@ function heapStrip(all) {
 }
 
 /**
- * The share of the time between two readings that a running total grew by.
+ * What a running total grew by between two readings. The JVM adds a time when that is over, so it
+ * can be more than the time between them.
  * @param {Reading[]} all
  * @param {Pick<Strip, "name" | "color">} look
  * @param {string} noun
@@ -133,6 +136,7 @@ function totalStrip(all, look, noun, figures) {
     start: before.time,
     end: after.time,
     height: (after[total] - before[total]) / (after.time - before.time),
+    amount: after[total] - before[total],
   }));
   const describe = (/** @type {TimeSpan} */ [from, to]) => {
     const near = steps.filter(({ before, after }) => before.time < to && after.time > from);
@@ -143,17 +147,14 @@ function totalStrip(all, look, noun, figures) {
         : -1,
     );
     const parts = [
-      count >= 0 && counted(count, noun),
-      formatTime(time),
-      toStop >= 0 && `${formatTime(toStop)} waiting for threads to stop`,
+      count >= 0 && `${counted(count, noun)} ended`,
+      `${formatTime(time)} in all`,
+      toStop >= 0 && `${formatTime(toStop)} waiting for the threads to stop`,
     ];
     const when = formatSpan([near[0].before.time, near[near.length - 1].after.time], 3);
     return [`${when} · ${parts.filter(Boolean).join(", ")}`];
   };
-  // Several compilers work at once, so their time can be more than all of it.
-  const format = (/** @type {number} */ share) =>
-    share > 1 ? `${Math.round(100 * share)}%` : formatShare(share, 1);
-  return { ...look, bars, format, describe };
+  return { ...look, bars, format: formatTime, describe };
 }
 
 /**
@@ -267,14 +268,15 @@ export class JvmStrips {
     this.list.forEach(({ name, color, bars, format }, index) => {
       const bottom = (index + 1) * JVM_STRIP_HEIGHT - 1;
       const seen = bars.filter(({ start, end }) => start < scale.to && end >= scale.from);
-      const tallest = seen.reduce((most, { height }) => Math.max(most, height), 0);
+      const { height: tallest = 0, amount = tallest } =
+        seen.reduce((most, bar) => (bar.height > most.height ? bar : most), seen[0]) ?? {};
       context.fillStyle = line;
       context.fillRect(0, bottom, scale.left + scale.width, 1);
       context.fillStyle = faint;
       context.textAlign = "left";
       context.fillText(name, 4, bottom - 5);
       context.textAlign = "right";
-      if (scale.left > 120) context.fillText(format(tallest), scale.left - 6, bottom - 5);
+      if (scale.left > 120) context.fillText(format(amount), scale.left - 6, bottom - 5);
       context.fillStyle = themeValue(color);
       for (const { start, end, height, isVague } of seen) {
         const left = Math.round(scale.x(start));

@@ -12,24 +12,29 @@ export function namesThread(labelSet) {
 }
 
 /**
- * A thread is told by its id, since names repeat and change; without one, by its name.
+ * A thread is told by its id, since names repeat and change; without one, by its name. It is shown
+ * by the last name that it had.
  * @param {Model} model
  */
 export function listThreads(model) {
-  return model.remember("threads", [], () => {
+  const { labelSets, history } = model.profile;
+  return model.remember("threads", [history], () => {
     /** @type {Thread[]} */
     const list = [];
     /** @type {Map<string, number>} */
     const byKey = new Map();
-    const ofSet = Int32Array.from(model.profile.labelSets, (set) => {
-      const [pid, tid, vtid, name] = ["pid", "tid", "vtid", "thread"].map((key) =>
-        labelValue(set, key),
-      );
+    const names = labelSets.map((set) => labelValue(set, "thread"));
+    const ofSet = Int32Array.from(labelSets, (set, i) => {
+      const [pid, tid, vtid] = ["pid", "tid", "vtid"].map((key) => labelValue(set, key));
       const id = vtid ? `vtid=${vtid}` : tid && `tid=${tid}`;
-      const key = `${pid}.${vtid ? `v${vtid}` : tid || `_${name}`}`;
-      const index = byKey.get(key) ?? list.push({ key, name: name || id || "(no thread)", id }) - 1;
+      const key = `${pid}.${vtid ? `v${vtid}` : tid || `_${names[i]}`}`;
+      const name = names[i] || id || "(no thread)";
+      const index = byKey.get(key) ?? list.push({ key, name, id }) - 1;
       byKey.set(key, index);
       return index;
+    });
+    history?.moments.labels.forEach((set) => {
+      if (names[set]) list[ofSet[set]].name = names[set];
     });
     return { list, byKey, ofSet };
   });

@@ -344,14 +344,32 @@ export class Tracks {
     if (!track) return [];
     const title = track.name === track.id ? track.id : `${track.name} ${track.id}`;
     if (point.x >= scale.left) return [title, ...this.describeMoment(track, scale.time(point.x))];
-    return [title, judgeMoments(model, history).qualify(formatValue(track.total, model.event))];
+    const { list, ofSet } = listThreads(model);
+    const own = model.labelledSets.map((passes, id) =>
+      Number(passes && list[ofSet[id]].key === track.key),
+    );
+    return [
+      title,
+      judgeMoments(model, history, own).qualify(formatValue(track.total, model.event)),
+    ];
   }
 
   key() {
+    const { model } = this.app;
     const { length } = this.tracks;
+    const { passing } = this;
+    const isUsed = model.remember("usedLayers", [passing], () => {
+      const { stateOfSet } = model;
+      const { labels } = this.chart.history.moments;
+      const used = new Uint8Array(this.layers.length);
+      for (const i of passing.rows) used[Math.max(stateOfSet[labels[i]], 0)] = 1;
+      return used;
+    });
     return [
       span("faint", `${formatCount(length)} thread${length === 1 ? "" : "s"}`),
-      ...this.layers.map(({ name, color }) => span("", swatch(color), name)),
+      ...this.layers
+        .filter((_, layer) => isUsed[layer])
+        .map(({ name, color }) => span("", swatch(color), name)),
     ];
   }
 

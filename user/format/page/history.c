@@ -202,9 +202,10 @@ static json_t *describe(const struct encoder *encoder)
 	for (enum request_part part = 0; part < REQUEST_PART_COUNT; part++)
 		json_array_append_new(parts, json_string(request_part_name(part)));
 	return json_pack(
-		"{sb sb sb sb sb sb sf sf so sO}", "hasRequests", encoder->listed.count > 0,
-		"hasOnlyRequests", history->has_only_requests, "isPartial", history->is_partial,
-		"isThinned", history->is_thinned, "lacksPauses", history->lacks_pauses, "seesWaits",
+		"{sb sb sb sb sb sb sb sf sf so sO}", "hasMoments", history->moments.count > 0,
+		"hasRequests", encoder->listed.count > 0, "hasOnlyRequests",
+		history->has_only_requests, "isPartial", history->is_partial, "isThinned",
+		history->is_thinned, "lacksPauses", history->lacks_pauses, "seesWaits",
 		requests_see_waits(recorded), "wholeFrom", (double)history->whole_from_ns, "period",
 		(double)requests_period_ns(recorded), "parts", parts, "texts", encoder->texts);
 }

@@ -4,6 +4,7 @@ import { NumberReader, inflateElement } from "./blocks.js";
 
 /**
  * @typedef {object} HistoryFacts
+ * @property {boolean} hasMoments
  * @property {boolean} hasRequests
  * @property {boolean} hasOnlyRequests
  * @property {boolean} isPartial

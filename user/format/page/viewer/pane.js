@@ -10,10 +10,11 @@ import { namesThread } from "./threads.js";
 /** @param {import("./data.js").Profile} profile */
 function offeredPanes({ historyFacts, labelSets }) {
   if (!historyFacts) return [];
+  const hasThreads = historyFacts.hasMoments && labelSets.some(namesThread);
   return [
-    { id: "heat", key: "1", name: "Heat map", isOffered: true },
-    { id: "threads", key: "2", name: "Threads", isOffered: labelSets.some(namesThread) },
-    { id: "requests", key: "3", name: "Requests", isOffered: historyFacts.hasRequests },
+    { id: "heat", name: "Heat map", hint: "Each second in detail, and the JVM's figures (1)", key: "1", isOffered: true },
+    { id: "threads", name: "Threads", hint: "What each thread did, and when (2)", key: "2", isOffered: hasThreads },
+    { id: "requests", name: "Requests", hint: "The slowest requests (3)", key: "3", isOffered: historyFacts.hasRequests },
   ].filter(({ isOffered }) => isOffered);
 }
 
@@ -21,9 +22,9 @@ export class Pane {
   /** @param {App} app */
   constructor(app) {
     this.app = app;
-    this.tabs = offeredPanes(app.profile).map(({ id, key, name }) => {
+    this.tabs = offeredPanes(app.profile).map(({ id, key, name, hint }) => {
       const onclick = () => this.toggle(id);
-      return { id, key, button: make("button", { title: `Key: ${key}`, onclick }, name) };
+      return { id, key, button: make("button", { title: hint, onclick }, name) };
     });
     /** @type {Chart | undefined} Both are made when they are first needed. */
     this.madeChart = undefined;

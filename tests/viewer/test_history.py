@@ -97,6 +97,10 @@ def test_the_heat_map_shades_cells_and_a_wait_counts_for_its_part(page, html):
     chart = Chart(page.open(html, "pane=heat"))
     hot, warm, empty = chart.pixels(*map(chart.cell, [1200, 1500, 1700]))
     assert sum(hot) < sum(warm) < sum(empty)
+    assert chart.pixels(chart.cell(500)) == [empty]
+    assert chart.cards(chart.cell(500)) == [["0.5 s to 0.52 s · 2 samples", "0 samples awake"]]
+    page.click_on("#asleep")
+    assert chart.pixels(chart.cell(500)) == [warm]
     page.drag(chart.cell(1500), chart.cell(2080))
     assert chips(page) == ["span 1.5 s to 2.1 s"]
     page.assert_shows(Counter({(MAIN, CART): 2, (MAIN, QUERY, READ, "[runnable]"): 10}))

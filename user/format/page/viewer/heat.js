@@ -3,12 +3,11 @@
 import { Bins } from "./bins.js";
 import { heatColor } from "./colors.js";
 import { make, snap, span, swatch, themeValue } from "./dom.js";
-import { STATE_LABEL } from "./labels.js";
+import { STATE_LABEL, groupFilters } from "./labels.js";
 import { formatSeconds, formatValue } from "./numbers.js";
 import { findMatches } from "./search.js";
-import { judgeMoments, passingMoments } from "./selection.js";
+import { chooseRequests, judgeMoments, passingMoments } from "./selection.js";
 import { SECOND, TimeScale, formatSpan, parseSpan, roundStep, spanText } from "./spans.js";
-import { toggled } from "./state.js";
 
 /** @import { Chart, Draft, Plot, Point } from "./chart.js" */
 /** @import { TimeSpan } from "./spans.js" */
@@ -53,25 +52,48 @@ export class HeatMap {
     return 0;
   }
 
-  /** The value in each cell, in order of time, and the part of it that the search matches. */
+  /**
+   * Where every thread is seen all the time, all cells weigh the same, and only the threads that
+   * are awake can tell them apart. The waits of requests do come and go.
+   */
+  get isFlat() {
+    const { model, state } = this.app;
+    const filters = groupFilters(state.label);
+    const isOfRequests =
+      filters.has("endpoint") || chooseRequests(model) || this.chart.history.hasOnlyRequests;
+    const hasBoth = ["running", "sleeping"].every((name) => model.threadStates.includes(name));
+    return hasBoth && !isOfRequests && !filters.has(STATE_LABEL);
+  }
+
+  get shadesAwake() {
+    return this.isFlat && !this.app.state.asleep;
+  }
+
+  /** The value in each cell, in order of time; the part that sets its shade; and what matches. */
   get cells() {
     const { model } = this.app;
     const { history, scale } = this.chart;
     const passing = passingMoments(model, history);
     const matches = findMatches(model);
-    return model.remember("heat", [passing, matches, scale.from, scale.to, this.cell], () => {
-      const { start, spread, value, node } = history.moments;
+    const { shadesAwake } = this;
+    const inputs = [passing, matches, scale.from, scale.to, this.cell, shadesAwake];
+    return model.remember("heat", inputs, () => {
+      const { start, spread, value, node, labels } = history.moments;
+      const { stateOfSet } = model;
+      const asleep = model.threadStates.indexOf("sleeping");
       const count = Math.round((scale.to - scale.from) / this.cell);
-      const [all, matched] = [0, 1].map(() => new Bins(scale.from, this.cell, count));
+      const [all, awake, matched] = [0, 1, 2].map(() => new Bins(scale.from, this.cell, count));
       for (const i of passing.rows) {
-        all.add(start[i], spread[i], value[i] * passing.scales[i]);
-        if (matches?.stacks[node[i]])
-          matched.add(start[i], spread[i], value[i] * passing.scales[i]);
+        const amount = value[i] * passing.scales[i];
+        all.add(start[i], spread[i], amount);
+        if (shadesAwake && stateOfSet[labels[i]] !== asleep) awake.add(start[i], spread[i], amount);
+        if (matches?.stacks[node[i]]) matched.add(start[i], spread[i], amount);
       }
       const values = all.finish();
-      const sorted = values.filter(Boolean).sort();
+      const shaded = shadesAwake ? awake.finish() : values;
+      const sorted = shaded.filter(Boolean).sort();
       const hottest = sorted[Math.ceil(sorted.length * SHADED_SHARE) - 1] ?? 0;
-      return { values, matched: matched.finish(), hottest };
+      return { values, shaded, matched: matched.finish(), hottest };
     });
   }
 
@@ -136,7 +158,8 @@ export class HeatMap {
     const { scale, history } = this.chart;
     if (anchor.x < scale.left) return [];
     const [first, last] = [this.cellAt(anchor), this.cellAt(point)].sort((a, b) => a - b);
-    const [value, matched] = [this.cells.values, this.cells.matched].map((sums) =>
+    const { cells } = this;
+    const [value, shaded, matched] = [cells.values, cells.shaded, cells.matched].map((sums) =>
       sums.subarray(first, last + 1).reduce((a, b) => a + b),
     );
     const amount = (/** @type {number} */ sum) =>
@@ -144,6 +167,7 @@ export class HeatMap {
     const time = this.spanOf(anchor, point);
     return [
       `${formatSpan(time)} · ${amount(value)}`,
+      ...(this.shadesAwake ? [`${amount(shaded)} awake`] : []),
       ...(matched ? [`${amount(matched)} matched`] : []),
       ...(first === last ? this.chart.strips.describePauses(time) : []),
     ];
@@ -174,7 +198,7 @@ export class HeatMap {
   /** @param {CanvasRenderingContext2D} context */
   paintCells(context) {
     const { scale, height, whole } = this.chart;
-    const { values, matched, hottest } = this.cells;
+    const { values, shaded, matched, hottest } = this.cells;
     const shades = Array.from({ length: SHADES + 1 }, (_, shade) => heatColor(shade / SHADES));
     const tops = Array.from({ length: CELLS_IN_COLUMN + 1 }, (_, row) =>
       snap((row * height) / CELLS_IN_COLUMN),
@@ -188,16 +212,17 @@ export class HeatMap {
       const left = snap(scale.x(time));
       const width = snap(scale.x(time + this.column)) - left - gap;
       for (let row = 0; row < CELLS_IN_COLUMN; row++) {
-        const [value, down] = [values[first + row], tops[row + 1] - tops[row]];
-        if (!value) continue;
-        context.fillStyle = shades[Math.round(Math.min(value / hottest, 1) * SHADES)];
-        context.fillRect(left, tops[row], width, down);
-        if (!matched[first + row]) continue;
+        const [cell, down] = [first + row, tops[row + 1] - tops[row]];
+        if (shaded[cell]) {
+          context.fillStyle = shades[Math.round(Math.min(shaded[cell] / hottest, 1) * SHADES)];
+          context.fillRect(left, tops[row], width, down);
+        }
+        if (!matched[cell]) continue;
         context.fillStyle = matchColor;
         context.fillRect(
           left,
           tops[row],
-          Math.max((width * matched[first + row]) / value, 1),
+          Math.max((width * matched[cell]) / values[cell], 1),
           down,
         );
       }
@@ -255,22 +280,21 @@ export class HeatMap {
     const { hottest } = this.cells;
     const sizes = [this.column, this.cell].map((size) => formatSeconds(size / SECOND));
     const shades = [0, 1 / 3, 2 / 3, 1].map((heat) => swatch(heatColor(heat)));
-    const most = `${formatValue(hottest, model.event)} or more`;
+    const most = `${formatValue(hottest, model.event)} or more${this.shadesAwake ? ", of threads awake" : ""}`;
     return [
       span("faint", `A column is ${sizes[0]}, a cell ${sizes[1]}`),
       ...(hottest ? [span("shades", ...shades, most)] : []),
     ];
   }
 
-  /** Threads that sleep weigh the same in every cell, and so hide when the others ran. */
   controls() {
-    const { model, state } = this.app;
-    if (!model.threadStates.includes("running")) return [];
-    const filter = `${STATE_LABEL}=running`;
+    const { app } = this;
     const properties = {
-      ariaPressed: String(state.label.includes(filter)),
-      onclick: () => this.app.update({ label: toggled(state.label, filter) }),
+      id: "asleep",
+      title: "Shade by all threads, and not only by those that are awake",
+      ariaPressed: String(app.state.asleep),
+      onclick: () => app.update({ asleep: !app.state.asleep }),
     };
-    return [make("button", properties, "Running only")];
+    return this.isFlat ? [make("button", properties, "With sleeping")] : [];
   }
 }

@@ -12,9 +12,27 @@ function offeredPanes({ historyFacts, labelSets }) {
   if (!historyFacts) return [];
   const hasThreads = historyFacts.hasMoments && labelSets.some(namesThread);
   return [
-    { id: "heat", name: "Heat map", hint: "Each second in detail, and the JVM's figures (1)", key: "1", isOffered: true },
-    { id: "threads", name: "Threads", hint: "What each thread did, and when (2)", key: "2", isOffered: hasThreads },
-    { id: "requests", name: "Requests", hint: "The slowest requests (3)", key: "3", isOffered: historyFacts.hasRequests },
+    {
+      id: "heat",
+      name: "Heat map",
+      hint: "Each second in detail, and the JVM's figures (1)",
+      key: "1",
+      isOffered: true,
+    },
+    {
+      id: "threads",
+      name: "Threads",
+      hint: "What each thread did, and when (2)",
+      key: "2",
+      isOffered: hasThreads,
+    },
+    {
+      id: "requests",
+      name: "Requests",
+      hint: "The slowest requests (3)",
+      key: "3",
+      isOffered: historyFacts.hasRequests,
+    },
   ].filter(({ isOffered }) => isOffered);
 }
 

@@ -20,6 +20,7 @@
  * @property {string} span As `time`, but of any length, and so summed from moments.
  * @property {string[]} track Threads; see threads.js.
  * @property {string} order Of the threads: "busiest", "sight" for the busiest there, or "name".
+ * @property {boolean} asleep Whether threads that sleep count towards the shades of the heat map.
  * @property {string} jvm The pid whose figures are shown.
  * @property {string} find Narrows the list of requests.
  * @property {string} request See requests.js.
@@ -56,6 +57,7 @@ export function initialState(profile) {
     span: "",
     track: [],
     order: "busiest",
+    asleep: false,
     jvm: "",
     find: "",
     request: "",

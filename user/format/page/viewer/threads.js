@@ -4,7 +4,7 @@ import { labelValue } from "./labels.js";
 
 /** @import { Model } from "./model.js" */
 
-/** @typedef {{key: string, name: string, id: string}} Thread */
+/** @typedef {{key: string, name: string, id: string, process: string}} Thread */
 
 /** @param {[string, string][]} labelSet */
 export function namesThread(labelSet) {
@@ -24,12 +24,14 @@ export function listThreads(model) {
     /** @type {Map<string, number>} */
     const byKey = new Map();
     const names = labelSets.map((set) => labelValue(set, "thread"));
+    const hasProcesses = new Set(labelSets.map((set) => labelValue(set, "pid"))).size > 1;
     const ofSet = Int32Array.from(labelSets, (set, i) => {
       const [pid, tid, vtid] = ["pid", "tid", "vtid"].map((key) => labelValue(set, key));
       const id = vtid ? `vtid=${vtid}` : tid && `tid=${tid}`;
       const key = `${pid}.${vtid ? `v${vtid}` : tid || `_${names[i]}`}`;
       const name = names[i] || id || "(no thread)";
-      const index = byKey.get(key) ?? list.push({ key, name, id }) - 1;
+      const process = hasProcesses && pid ? `${labelValue(set, "process")} pid=${pid}`.trim() : "";
+      const index = byKey.get(key) ?? list.push({ key, name, id, process }) - 1;
       byKey.set(key, index);
       return index;
     });

@@ -342,7 +342,8 @@ export class Tracks {
       return time ? [formatSpan(time)] : [];
     }
     if (!track) return [];
-    const title = track.name === track.id ? track.id : `${track.name} ${track.id}`;
+    const title =
+      [...new Set([track.name, track.id])].join(" ") + (track.process && ` in ${track.process}`);
     if (point.x >= scale.left) return [title, ...this.describeMoment(track, scale.time(point.x))];
     const { list, ofSet } = listThreads(model);
     const own = model.labelledSets.map((passes, id) =>

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -84,8 +84,9 @@ class Row:
     """A sample, with the frames that are not hidden."""
 
     def __init__(self, sample: Sample, choices: Choices) -> None:
-        self.value, self.labels = sample.value, sample.labels
-        self.count = sample.value if sample.event in ("cpu", "wall") else 1
+        self.labels = sample.labels
+        self.value: float = sample.value
+        self.count: float = sample.value if sample.event in ("cpu", "wall") else 1
         self.step = int(sample.seconds / STEP_SECONDS)
         self.whole_stack = frames_of(sample)
         self.frames = [
@@ -102,7 +103,7 @@ class Row:
 Pair = Sequence[Collection[Row]]
 
 
-def weight(rows: Iterable[Row]) -> int:
+def weight(rows: Iterable[Row]) -> float:
     return sum(row.value for row in rows)
 
 
@@ -139,7 +140,7 @@ class Expected:
         wholes = wholes or self.sides
         return " → ".join(percent(weight(a), weight(b)) for a, b in zip(pair, wholes, strict=True))
 
-    def value(self, value: int, unit: str = " samples") -> str:
+    def value(self, value: float, unit: str = " samples") -> str:
         units = {"alloc": f"{value} B", "lock": f"{value / 1e9:.9f} s"}
         return units.get(self.choices.event, f"{value}{unit[:-1] if value == 1 else unit}")
 
@@ -271,7 +272,7 @@ class Expected:
         """The states, tiers and lines of a box, for each profile apart."""
         lines = []
         for side, rows in zip(self.names, self.boxes[path], strict=True):
-            parts, places = Counter[str](), Counter[str]()
+            parts, places = defaultdict[str, float](int), defaultdict[str, float](int)
             for row, depth in rows.items():
                 parts[row.labels.get("state", "")] += row.value
                 if path and (frame := row.frames[depth]).kind != "Waiting":
@@ -297,7 +298,7 @@ class Expected:
         )
 
     def parts(self, pair: Pair, part_of: Callable[[Row], str]) -> str:
-        sums: dict[str, list[int]] = defaultdict(lambda: [0] * len(pair))
+        sums: dict[str, list[float]] = defaultdict(lambda: [0] * len(pair))
         for i, rows in enumerate(pair):
             for row in rows:
                 sums[part_of(row)][i] += row.value
@@ -338,7 +339,7 @@ class Expected:
         """Hidden frames count here as if they were shown."""
         name = chosen.removesuffix(f" {UNRESOLVED}")
         for side, rows, total in zip(self.names, self.sides, self.totals, strict=True):
-            own, every = Counter[str | int](), defaultdict[str | int, set[Row]](set)
+            own, every = defaultdict[str | int, float](int), defaultdict[str | int, set[Row]](set)
             for row in rows:
                 names = [frame.name for frame in row.whole_stack] + [""]
                 for depth in (d for d, other in enumerate(names) if other == name):

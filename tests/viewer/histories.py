@@ -66,8 +66,9 @@ class History:
 
     def write(self, path: Path) -> Path:
         given = vars(self) | {"moments": [moment.row() for moment in self.moments]}
-        if samples := given.pop("samples"):
-            given["samples"] = [sample_row(sample) for sample in samples]
+        del given["samples"]
+        if self.samples:
+            given["samples"] = [sample_row(sample) for sample in self.samples]
         return run_writer(given, path)
 
     def extent(self, trace: str) -> Span:

@@ -216,7 +216,7 @@ json_t *page_history_encode(const struct flame *flame, const struct profile *rec
 	cleanup(json_decrefp) json_t *texts = json_pack("[s]", "");
 	struct encoder encoder = { .flame = flame,
 				   .shown = flame->sides[FLAME_AFTER],
-				   .history = page_history(flame),
+				   .history = profile_history(flame->sides[FLAME_AFTER]),
 				   .numbers = numbers,
 				   .texts = texts,
 				   .requests = requests_of(recorded) };

@@ -142,7 +142,9 @@ export class Tracks {
       if (start[i] - time > to || start[i] + duration[i] + time < from) continue;
       if (spread[i]) exact[layer].add(start[i], spread[i], spread[i]);
       if (duration[i]) {
-        const unplaced = spread[i] ? spread[i] * (scales[i] - 1) : time * scales[i];
+        const unplaced = spread[i]
+          ? spread[i] * (scales[i] - 1)
+          : (time || duration[i]) * scales[i];
         if (unplaced) sampled[layer].add(start[i], duration[i], unplaced);
       } else sampled[layer].add(start[i] - time / 2, time, time * scales[i] || pixel);
     }

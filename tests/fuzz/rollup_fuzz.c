@@ -48,7 +48,7 @@ void fuzz_set_up(void)
 /* Returns the number of windows that it gave. */
 static size_t query(uint64_t choice)
 {
-	const char *match = "thread=m*";
+	const char *match = choice & 16 ? "trace_id=02000000000000000000000000000000" : "thread=m*";
 	const struct store_query query = {
 		.since_unix_ms = choice & 1 ? WINDOW_MS + 1000 : 0,
 		.until_unix_ms = (WINDOWS + 1) * WINDOW_MS,
@@ -74,7 +74,9 @@ static size_t query(uint64_t choice)
 /* As the daemon does, when it joins several into one. */
 static void roll_up_again(void)
 {
-	cleanup(scan_finish) struct scan scan = { .folder = folder, .needs_stacks = true };
+	cleanup(scan_finish) struct scan scan = { .folder = folder,
+						  .needs_stacks = true,
+						  .needs_filters = true };
 	cleanup(rollup_writer_freep) struct rollup_writer *writer = rollup_writer_new();
 	cleanup(rollup_freep) struct rollup *rollup = NULL;
 	struct window_contents window;
@@ -111,6 +113,8 @@ void fuzz_make_seeds(void)
 							  .dictionary = profile };
 
 			profile_info(profile)->start_unix_ns = number * WINDOW_MS * NS_PER_MS;
+			history_add(profile_need_history(profile), (struct moment){ 0 },
+				    &(struct span_ids){ .trace = { number } });
 			window.entries = profile_entries(profile, &window.count);
 			rollup_writer_add(writer, &window);
 		}

@@ -13,6 +13,12 @@ struct history_summary {
 	uint64_t whole_from_ns;
 };
 
+static inline struct history_summary history_summary_of(const struct history *history)
+{
+	return (struct history_summary){ history != NULL, history_has_spans(history),
+					 history ? history->whole_from_ns : 0 };
+}
+
 /* A window's samples, from its own file or from a roll-up. All is borrowed. */
 struct window_contents {
 	struct window_file file;

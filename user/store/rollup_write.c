@@ -147,6 +147,7 @@ void rollup_writer_add(struct rollup_writer *writer, const struct window_content
 {
 	struct frames *frames = profile_frames(writer->dictionary);
 	const struct profile *header = window->header;
+	const struct history *history = profile_history(header);
 	uint64_t serial = frames_serial(profile_frames(window->dictionary));
 	struct added_window added = {
 		.file = window->file,
@@ -155,7 +156,7 @@ void rollup_writer_add(struct rollup_writer *writer, const struct window_content
 		.bucket_ns = profile_bucket_ns(header),
 		.first_event = writer->events.count,
 		.event_count = profile_event_count(header),
-		.summary = window->summary,
+		.summary = history ? history_summary_of(history) : window->summary,
 	};
 
 	if (profile_code(header))

@@ -84,11 +84,7 @@ int scan_window(struct scan *scan, struct window_file file, struct window_conten
 
 	if (rc < 0)
 		return rc;
-	const struct history *history = profile_history(scan->window);
-
-	if (history)
-		out->summary = (struct history_summary){ true, history_has_spans(history),
-							 history->whole_from_ns };
+	out->summary = history_summary_of(profile_history(scan->window));
 	scan->decoded++;
 	out->header = out->dictionary = scan->window;
 	out->entries = profile_entries(scan->window, &out->count);

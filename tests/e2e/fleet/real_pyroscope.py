@@ -115,7 +115,7 @@ def test_each_event_is_queried_back_under_its_type(events, any_jdk, store, cgrou
 
 
 def selects_traces():
-    """From 2.1 on."""
+    """From 2.2 on."""
     return b"TraceIdSelector" in Path(os.environ["PYROSCOPE"]).read_bytes()
 
 

@@ -156,6 +156,12 @@ def test_jprof_reads_back_what_it_wrote(run, tmp_path):
         assert report_stacks(again, "-e", event, *FULL, "--annotate") == wanted
 
 
+def test_a_long_wait_is_read_back_over_its_time(run):
+    for period in (["--until", "+1s"], ["--since", "+2s"]):
+        wanted, read = (report_stacks(path, "-e", "wall", *period).total() for path in run)
+        assert read == pytest.approx(wanted, rel=0.05)
+
+
 def test_filters_and_groups_apply(run, tmp_path):
     options = ["--threads", "--include", "locker|descend", "--exclude", r"_\[k\]"]
     options += ["--group-by", "state"]

@@ -8,6 +8,8 @@
 #include "format/jfr/times.h"
 #include "profile/history.h"
 
+/* Real files need far fewer. Past it, a wait counts at its middle, which bounds the work. */
+#define MAX_SPREAD_STEPS (64 * MIB)
 #define MAX_EVENT_KINDS 64
 /* The thread that creates a JVM has the Java id 1, or in later JDKs 3. */
 #define LAST_ID_OF_CREATOR 3
@@ -384,6 +386,22 @@ static uint64_t length_of(struct importer *importer, const struct occurrence *ev
 		       ?: jfr_length(importer->chunk, event->fields.of[JFR_TIME_SPAN]);
 }
 
+/* A wait is shared out over its time. One that began before the recording counts from its start. */
+static void add_to_timeline(struct importer *importer, const struct moment *moment)
+{
+	struct jfr_recording *recording = importer->recording;
+	const struct profile_entry entry = moment_entry(moment);
+	int64_t start = MAX(moment->offset_ns, 0);
+	uint64_t length = MAX(moment_end(moment) - start, 0);
+
+	recording->spread_steps +=
+		MIN(length / profile_bucket_ns(recording->profile), PROFILE_MAX_BUCKETS);
+	if (recording->spread_steps > MAX_SPREAD_STEPS)
+		profile_add_over(recording->profile, &entry, start + (int64_t)length / 2, 0);
+	else
+		profile_add_over(recording->profile, &entry, start, length);
+}
+
 static int count(struct importer *importer, struct occurrence *event, struct error *err)
 {
 	struct profile *profile = importer->recording->profile;
@@ -412,10 +430,7 @@ static int count(struct importer *importer, struct occurrence *event, struct err
 		.event = id,
 	};
 
-	/* A wait that began before its chunk counts where the chunk starts. */
-	profile_add(profile, moment.stack, moment.labels, id,
-		    MAX(moment.offset_ns, jfr_chunk_offset(importer->chunk, profile)), moment.count,
-		    moment.weight);
+	add_to_timeline(importer, &moment);
 	history_add(profile_need_history(profile), moment, NULL);
 	return 0;
 }

@@ -11,6 +11,7 @@ struct jfr_recording {
 	bool has_dropped_events;
 	/* Those whose start, or an allocation sample, is in the chunks that lead up to this one. */
 	struct table followed_threads;
+	uint64_t spread_steps; /* of the timeline, over which waits have been shared out */
 	uint64_t last_end_unix_ns; /* of the chunk that was read last */
 };
 

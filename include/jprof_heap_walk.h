@@ -25,7 +25,7 @@ WALK_INLINE void heap_begin(const struct jvm_offsets *jvm, struct request_walk *
 	walk->reference_mask = ~0ULL >> (64 - 8 * references->oop_size);
 	walk->null_mask = ~0ULL << references->shifted_by_color * ZGC_COLOR_BITS;
 	walk->has_aliases = references->forwards_in_marks || references->bad_colors;
-	walk->stamp = walk->in_pause = 0;
+	walk->stamp = walk->bad_colors = walk->in_pause = 0;
 	if (references->bad_colors)
 		walk->bad_colors = walk_number_at(walk, references->bad_colors, sizeof(__u64));
 }
@@ -51,8 +51,9 @@ WALK_INLINE void heap_mind_collections(struct request_offsets *offsets, struct r
 				    offsets->full_collections_ended != full;
 		return;
 	}
+	/* ZGC reuses a place as soon as it has begun to move objects, which changes its colours. */
 	if (!jvm->references.forwards_in_marks)
-		walk->stamp = (all + 1) * 0x9e3779b97f4a7c15ULL;
+		walk->stamp = (all + 1 + walk->bad_colors * 0x100001b3ULL) * 0x9e3779b97f4a7c15ULL;
 	if (offsets->full_collections_ended == full)
 		return;
 	/* That one may have begun between the flag and the count. */

@@ -11,6 +11,8 @@
 /* For so long after it has loaded classes or files, a process is likely to load more. */
 #define CHANGING_NS (5 * NS_PER_SECOND)
 #define SEARCHING_TERMS ((struct allowance_terms){ .one_in = 200, .burst_ns = 200 * NS_PER_MS })
+/* The first may come while the loader has mapped only a part of it. */
+#define SEARCHES_OF_A_FILE 2
 #define MAX_FILES_PER_SEARCH 512
 #define MAX_SEARCHED_FILES 8192
 
@@ -32,9 +34,9 @@ static bool search_files(struct request_places *places, struct process *process)
 	     i++) {
 		uint64_t key = (mappings[i].start ^ mappings[i].inode << 1) | 1;
 
-		if (!mappings[i].inode || table_find(&places->searched_files, key))
+		if (!mappings[i].inode ||
+		    table_insert(&places->searched_files, key)->value++ >= SEARCHES_OF_A_FILE)
 			continue;
-		table_insert(&places->searched_files, key);
 		searched++;
 		places->has_variable = thread_variable_find(process_memory(process), &mappings[i],
 							    THREAD_VARIABLE, &places->variable);

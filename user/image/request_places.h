@@ -17,7 +17,7 @@ struct request_places {
 
 	struct sdk_classes classes;
 
-	struct table searched_files; /* by mapping */
+	struct table searched_files; /* by mapping: how often */
 	bool has_variable;
 	struct thread_variable variable;
 	uint64_t context_header;

@@ -1,6 +1,7 @@
 /* The request that the current thread works for. Milliseconds later it may be another. */
 #pragma once
 
+#include "watched.bpf.h"
 #include "zgc.bpf.h"
 
 #include "jprof_sdk_walk.h"
@@ -49,6 +50,16 @@ static __always_inline __u64 known_thread(const struct record_sample *record)
 	return !record->jvm.continuation_entry && is_name_sure(record) ? record->name.object : 0;
 }
 
+/* Has the thread's next wait sampled, if that begins in the same pause. */
+static __always_inline void await_sequel(const struct record_sample *record)
+{
+	__u32 host_tid = bpf_get_current_pid_tgid();
+	struct thread_wait *wait = bpf_map_lookup_elem(&waits, &host_tid);
+
+	if (wait)
+		wait->hidden_at = record->header.time | 1;
+}
+
 static __always_inline void read_java_request(struct request_offsets *offsets,
 					      struct request_walk *walk,
 					      struct record_sample *record)
@@ -65,7 +76,12 @@ static __always_inline void read_java_request(struct request_offsets *offsets,
 
 	if (heap_is_null(walk, map) && is_name_sure(record))
 		return;
-	heap_mind_collections(offsets, walk);
+	if (!heap_mind_collections(offsets, walk)) {
+		record->request.state = REQUEST_HIDDEN;
+		if (watch_waits && record->event == SOURCE_WAIT)
+			await_sequel(record);
+		return;
+	}
 	sdk_walk(offsets, walk, map, &record->request);
 	/* While a thread runs Java code, only ZGC can reuse the place of an object that it has. */
 	if ((record->jvm.anchor_sp || jvm->references.bad_colors) &&

@@ -8,6 +8,7 @@
 #include "capture.bpf.h"
 #include "locks.bpf.h"
 #include "thinning.bpf.h"
+#include "watched.bpf.h"
 
 /*
  * When `lock` is the only such event, BPF reads the lock of this many waits for each that it
@@ -16,21 +17,13 @@
 #define LOCK_LOOKS_PER_SAMPLE 8
 #define LOCK_CLASS_GROUPS 16
 
-const volatile bool watch_waits;
 const volatile bool watch_locks;
 const volatile bool only_locks;
-
-struct {
-	__uint(type, BPF_MAP_TYPE_HASH);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct thread_wait);
-} waits SEC(".maps");
 
 /* A sample that sched_switch has decided on, until the thread that it brings in takes it. */
 struct due_sample {
 	__u32 host_tid; /* 0: none is due */
-	__u8 is_listed, is_known, is_asked;
+	__u8 is_listed, is_known, is_asked, is_sequel;
 	__u64 weight;
 	struct record_wait wait;
 	__s64 kernel_size;
@@ -139,7 +132,8 @@ static __always_inline void end_wait(struct thread_wait *wait, struct task_struc
 	if (!since || now <= since || !sampling)
 		return;
 	__u64 stride = stride_of(SOURCE_WAIT, now) / (only_locks ? LOCK_LOOKS_PER_SAMPLE : 1);
-	bool is_asked = watch_locks && take_request(thread_pointer(task));
+	bool is_asked = (watch_locks || read_requests) &&
+			(take_request(thread_pointer(task)) | wait->is_sequel);
 	/* Part of a listed wait has been counted, so the rest must not be left to chance. */
 	__u64 weight = wait->listed_in || is_asked
 			       ? now - since
@@ -154,11 +148,21 @@ static __always_inline void end_wait(struct thread_wait *wait, struct task_struc
 	due->is_listed = wait->listed_in != 0;
 	due->is_known = wait->is_known && !is_asked;
 	due->is_asked = is_asked;
+	due->is_sequel = wait->is_sequel;
 	due->weight = weight;
 	describe_wait(&due->wait, wait, since, now);
 	if (!only_locks && !due->is_known)
 		due->kernel_size =
 			bpf_get_task_stack(task, due->kernel_stack, sizeof(due->kernel_stack), 0);
+}
+
+/* Of the current thread, which woke in a pause @ran_ns ago. Global, so that it is verified once. */
+__noinline int is_in_same_pause(__u32 ran_ns)
+{
+	struct sampled_process process;
+
+	return ran_ns <= MAX_RUN_BEFORE_SEQUEL_NS && is_sampled(&process) && process.config &&
+	       user_value(process.config->jvm.names.collecting, 1);
 }
 
 SEC("tp_btf/sched_switch")
@@ -178,6 +182,9 @@ int on_switch(__u64 *arguments)
 	}
 	__u64 now = bpf_ktime_get_ns();
 
+	beginning->is_sequel = read_requests && beginning->hidden_at &&
+			       is_in_same_pause((__u32)now - beginning->hidden_at);
+	beginning->hidden_at = 0;
 	begin_wait(beginning, from, preempted || !from->__state, now);
 	if (ending)
 		end_wait(ending, to, now);
@@ -248,6 +255,7 @@ static __always_inline void take_due_sample(void *context)
 		.kernel_stack = due->kernel_stack,
 		.kernel_size = due->kernel_size,
 		.detail.wait = due->wait,
+		.detail.is_sequel = due->is_sequel,
 	};
 
 	if (watch_locks && process.config && process.config->is_jvm)

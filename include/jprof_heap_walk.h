@@ -34,8 +34,9 @@ WALK_INLINE void heap_begin(const struct jvm_offsets *jvm, struct request_walk *
  * A thread that does not run Java code holds up no collector. A pause that copies objects can be
  * read through. One that slides them over each other cannot, and only the count of full collections
  * tells the two apart. Shenandoah's counts do not, and ZGC tells of every move in its tables.
+ * Returns whether the heap can be read.
  */
-WALK_INLINE void heap_mind_collections(struct request_offsets *offsets, struct request_walk *walk)
+WALK_INLINE int heap_mind_collections(struct request_offsets *offsets, struct request_walk *walk)
 {
 	const struct jvm_offsets *jvm = &offsets->jvm;
 	const struct heap_offsets *heap = &offsets->heap;
@@ -44,22 +45,22 @@ WALK_INLINE void heap_mind_collections(struct request_offsets *offsets, struct r
 	__u64 full = walk_number(walk, place + heap->full_collections, sizeof(__u32));
 
 	if (!place)
-		return;
+		return 1;
 	if (!jvm->references.bad_colors && walk_number(walk, place + heap->is_collecting, 1)) {
 		walk->in_pause = walk->has_aliases = 1;
-		walk->has_failed |= jvm->references.forwards_in_marks ||
-				    offsets->full_collections_ended != full;
-		return;
+		return !jvm->references.forwards_in_marks &&
+		       offsets->full_collections_ended == full;
 	}
 	/* ZGC reuses a place as soon as it has begun to move objects, which changes its colours. */
 	if (!jvm->references.forwards_in_marks)
 		walk->stamp = (all + 1 + walk->bad_colors * 0x100001b3ULL) * 0x9e3779b97f4a7c15ULL;
 	if (offsets->full_collections_ended == full)
-		return;
+		return 1;
 	/* That one may have begun between the flag and the count. */
 	walk->window_size = 0;
 	if (!walk_number_at(walk, heap->address + heap->is_collecting, 1) && !walk->has_failed)
 		offsets->full_collections_ended = full;
+	return 1;
 }
 
 WALK_INLINE __u64 heap_reference(const struct request_walk *walk, __u64 place)

@@ -54,6 +54,7 @@ enum record_flag {
 	RECORD_SKIDDED = 1024, /* set in user space: the clock interrupted user mode */
 	RECORD_UNMOUNTED = 2048, /* set in user space: a virtual thread that has only its chunks */
 	RECORD_PREEMPTED = 4096, /* with that: the JVM unmounted it, and not Continuation.yield() */
+	RECORD_LISTED = 16384, /* set in user space: read from outside, during a wait */
 };
 
 /* Every record starts with this. Ids are those of jprof's pid namespace. */
@@ -123,6 +124,7 @@ enum request_state {
 	REQUEST_NONE,
 	REQUEST_FOUND,
 	REQUEST_UNKNOWN, /* it may have had one, but that could not be read for sure */
+	REQUEST_HIDDEN, /* the same, for as long as a collector's pause lasts */
 };
 
 /* The request that a thread works for. Unless that is found, only @state is set. */
@@ -177,7 +179,7 @@ struct record_detail {
 	};
 	__u64 klass; /* of the lock or the new object; 0 if unknown */
 	__u32 lock; /* enum lock_kind */
-	__u32 unused;
+	__u32 is_sequel; /* the wait began in the pause that hid the request of the one before */
 };
 
 /* Describes the bytes that follow it, at the end of a record. */
@@ -310,7 +312,13 @@ struct thread_wait {
 	__s64 countdown;
 	__u32 listed_in; /* the number of the first listing that saw this wait; 0: none */
 	__u32 is_known; /* a later listing saw it too, so user space has its stack */
+	__u32 hidden_at; /* the low bits of when it last woke to a hidden request, until it waits;
+			    or 0 */
+	__u32 is_sequel; /* see struct record_detail */
 };
+
+/* A thread that wakes in a pause stops again at once. In this time no other pause can begin. */
+#define MAX_RUN_BEFORE_SEQUEL_NS 200000
 
 /* How far one source is thinned. */
 struct thinning {

@@ -1,7 +1,10 @@
 import com.sun.net.httpserver.HttpServer;
 import io.opentelemetry.api.GlobalOpenTelemetry;
+import io.opentelemetry.api.common.AttributeKey;
+import io.opentelemetry.api.common.Attributes;
 import io.opentelemetry.api.trace.Span;
 import io.opentelemetry.api.trace.SpanContext;
+import io.opentelemetry.api.trace.StatusCode;
 import io.opentelemetry.api.trace.Tracer;
 import io.opentelemetry.context.Context;
 import io.opentelemetry.context.ContextKey;
@@ -25,6 +28,7 @@ import java.util.List;
 import java.util.Scanner;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 
@@ -37,8 +41,9 @@ import java.util.concurrent.locks.LockSupport;
  *   <li>http: they come over HTTP, for the agent. Otherwise this makes them with the SDK.
  *   <li>virtual: they run on virtual threads.
  *   <li>naps, locks, allocates: they do that too. sleepers: four more never end.
- *   <li>collects: a thread calls System.gc() again and again.
+ *   <li>collects: a thread calls System.gc() again and again. -Dkept=N objects make that slow.
  *   <li>names: each has a name of its own, long and with control characters.
+ *   <li>wraps: the context holds each child span in a wrapper of the application's.
  *   <li>unsampled: half of them are not recorded.
  * </ul>
  *
@@ -82,8 +87,11 @@ public final class Requests {
     }
 
     static void collect() {
+        Object[] kept = new Object[Integer.getInteger("kept", 0)];
+        Arrays.setAll(kept, i -> new Object[] {new Object()});
         while (true) {
             System.gc();
+            garbage = kept;
             LockSupport.parkNanos(20_000_000);
         }
     }
@@ -121,11 +129,31 @@ public final class Requests {
         work(() -> burn(REQUEST_NS / 10, 64));
     }
 
+    static final class Wrapper implements Span {
+        final Span span;
+
+        Wrapper(Span span) {
+            this.span = span;
+        }
+
+        public SpanContext getSpanContext() { return span.getSpanContext(); }
+        public boolean isRecording() { return false; }
+        public <T> Span setAttribute(AttributeKey<T> key, T value) { return this; }
+        public Span addEvent(String name, Attributes attributes) { return this; }
+        public Span addEvent(String name, Attributes attributes, long time, TimeUnit unit) { return this; }
+        public Span setStatus(StatusCode code, String description) { return this; }
+        public Span recordException(Throwable exception, Attributes attributes) { return this; }
+        public Span updateName(String name) { return this; }
+        public void end() {}
+        public void end(long time, TimeUnit unit) {}
+    }
+
     /** A class of its own, so that its constants can depend on the options. */
     static final class Traced {
         static final boolean NAPS = options.contains("naps");
         static final boolean LOCKS = options.contains("locks");
         static final boolean NAMES = options.contains("names");
+        static final boolean WRAPS = options.contains("wraps");
         static final int BYTES = options.contains("allocates") ? 512 : 0;
         static final ContextKey<String> SECRET = ContextKey.named("secret");
         static final ThreadLocal<?>[] CROWD = new ThreadLocal<?>[40];
@@ -216,7 +244,7 @@ public final class Requests {
             try (Scope outer = Context.root().with(SECRET, "hunter2").with(root).makeCurrent()) {
                 inRoot(root.getSpanContext(), then);
                 Span child = tracer.spanBuilder("child").startSpan();
-                try (Scope inner = child.makeCurrent()) {
+                try (Scope inner = (WRAPS ? new Wrapper(child) : child).makeCurrent()) {
                     inChild(child.getSpanContext(), then);
                 }
                 child.end();

@@ -110,5 +110,6 @@ def test_an_old_verifier_takes_every_program(tmp_path):
     command = ["sh", "-c", script, JPROF, RESULTS / "out.pb.gz", *publisher("late-descriptor")]
     run = run_in_guest(debian_kernel("6.1-rt"), command, tmp_path, own_clock=False)
     run.check_kernel()
-    assert (tmp_path / "out.pb.gz").exists(), run.read("output")
-    assert {expected(1), expected(2), expected(3)} <= set(labels_by_function(tmp_path / "out.pb.gz"))
+    file = tmp_path / "out.pb.gz"
+    assert file.exists(), run.read("output")
+    assert {expected(1), expected(2), expected(3)} <= set(labels_by_function(file))

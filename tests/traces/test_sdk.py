@@ -91,18 +91,30 @@ def test_brief_requests_under_constant_collections(major, collector, layout, thr
     assert endpoints_of(seen["cpu"], "inChild") <= {"order-N", ""}
 
 
-def test_what_a_full_collection_hides_is_counted():
-    flags = ["-XX:+UseSerialGC", "-Dworkers=8"]
+@pytest.mark.parametrize(("kept", "least"), [(0, 0.99), (5_000_000, 0.75)], ids=["brief", "long"])
+def test_waits_in_full_collections_get_their_request_afterwards(kept, least):
+    """Only those that the end of the run cuts off cannot."""
+    flags = ["-XX:+UseSerialGC", "-Dworkers=8", f"-Dkept={kept}", "-Xmx1g"]
     with start_requests(default_jdk(), "naps", "collects", flags=flags) as jvm:
 
-        def hidden():
-            seen, run = judge(jvm.pid, "wall", *FAST)
+        def nearly_all():
+            _, before = counts_of(jvm)
+            seen, run = judge(jvm.pid, "wall", "-F", 999, "-d", 2 if kept else 1)
             assert not seen["wall"].wrong
             assert run.stats["unknown_requests"] >= seen["wall"].unlabelled
-            assert run.stats["in_requests"] >= seen["wall"].right > 0
-            return seen["wall"].unlabelled
+            return counts_of(jvm)[1] - before >= 2 and seen["wall"].share >= least
 
-        wait_until(hidden, "a thread that wakes in a full collection")
+        wait_until(nearly_all, f"{least:.0%} of the samples in requests to have their ids")
+
+
+def test_a_span_of_another_class_is_counted_as_unknown():
+    with start_requests(default_jdk(), "wraps") as jvm:
+        seen, run = judge(jvm.pid, "cpu", *FAST)
+    assert not seen["cpu"].wrong
+    assert {place for place, _, _ in seen["cpu"].endpoints} == {"inRoot"}
+    assert run.stats["unknown_requests"] >= seen["cpu"].unlabelled > 0
+    assert run.stats["in_requests"] >= seen["cpu"].right
+    assert f"{run.stats['unknown_requests']} samples may lack their trace id" in run.messages
 
 
 def test_every_event(tmp_path):

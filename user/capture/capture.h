@@ -87,8 +87,9 @@ thread_clock_list capture_list_clocks(const struct capture *capture);
 bool capture_is_still_waiting(const struct capture *capture, const struct record_thread *thread);
 
 /*
- * With `lock`, the thread whose thread pointer is @key samples its wait when that ends. After
- * capture_catch_switches(), the one whose host tid is @key samples itself when it leaves the CPU.
+ * With `lock` or requests, the thread whose thread pointer is @key samples its wait when that ends.
+ * After capture_catch_switches(), the one whose host tid is @key samples itself when it leaves the
+ * CPU.
  */
 void capture_ask_for_sample(struct capture *capture, uint64_t key);
 /* Needs options->list_threads. If the kernel refuses, no sample comes. */

@@ -57,7 +57,10 @@ static void read_once(const struct jvm *jvm, uint64_t thread, struct record_requ
 	struct request_walk *walk = &outside.walk;
 
 	begin(&outside, out);
-	heap_mind_collections(jvm->requests, walk);
+	if (!heap_mind_collections(jvm->requests, walk)) {
+		*out = (struct record_request){ .state = REQUEST_HIDDEN };
+		return;
+	}
 	/* The next reading must not depend on this one. */
 	walk->stamp = 0;
 	walk_thread(jvm, walk, heap_current_thread(&jvm->offsets, walk, thread), AS_ROOT, out);

@@ -111,7 +111,7 @@ struct observed_request request_of(struct request_names *names, const struct rec
 	struct observed_request request = { .ids.is_local_root = read->is_local_root };
 
 	if (read->state != REQUEST_FOUND)
-		return (struct observed_request){ .is_unknown = read->state == REQUEST_UNKNOWN };
+		return (struct observed_request){ .is_unknown = read->state != REQUEST_NONE };
 	if (!ID_OF(read->trace, request.ids.trace) || !ID_OF(read->span, request.ids.span))
 		return (struct observed_request){ .is_unknown = true };
 	if (!span_ids_exist(&request.ids))

@@ -20,6 +20,18 @@ void mounted_thread_observe(const struct mounted_thread *mounted, struct observe
 		thread->name = mounted->name;
 }
 
+struct last_wait last_wait_copy(const struct last_wait *wait)
+{
+	struct last_wait copy = *wait;
+
+	memset(&copy.frames, 0, sizeof(copy.frames));
+	vec_append(&copy.frames, wait->frames.items, wait->frames.count);
+	copy.stack.kernel.items = copy.frames.items;
+	copy.stack.user.items = copy.frames.items + (wait->stack.user.items - wait->frames.items);
+	copy.mounted.name = wait->mounted.id ? xstrdup(wait->mounted.name) : NULL;
+	return copy;
+}
+
 void last_wait_clear(struct last_wait *wait)
 {
 	vec_free(&wait->frames);

@@ -50,6 +50,7 @@ void mounted_thread_set(struct mounted_thread *mounted, const struct sample *sam
 /* Makes @thread, a carrier, stand for @mounted if there is one. It borrows the name. */
 void mounted_thread_observe(const struct mounted_thread *mounted, struct observed_thread *thread);
 
+struct last_wait last_wait_copy(const struct last_wait *wait);
 void last_wait_clear(struct last_wait *wait);
 void thread_state_free(void *pointer);
 

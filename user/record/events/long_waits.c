@@ -61,6 +61,10 @@ static void read_thread(struct long_waits *waits, struct recording *recording,
 	}
 	tracker_find_requests(recording->tracker, tracked, true);
 	image_read_request(tracked->image, sample);
+	sample->flags |= RECORD_LISTED;
+	/* Its wait may end with the pause, and BPF would send no sample of one that is known. */
+	if (sample->request.state == REQUEST_HIDDEN)
+		capture_ask_for_sample(recording->capture, sample->thread_pointer);
 	/* One that has run since has sampled the whole wait itself. */
 	if (!capture_is_still_waiting(recording->capture, thread))
 		return;

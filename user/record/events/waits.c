@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "image/class_frames.h"
+#include "record/events/hidden_waits.h"
 #include "record/events/long_waits.h"
 #include "record/events/relock_sampler.h"
 #include "record/events/sources.h"
@@ -11,7 +12,9 @@
 /* The names of a process's sleeping threads are checked at one in this time, at most. */
 #define NAME_CHECK_NS (2 * NS_PER_MS)
 #define MAX_LOCK_READINGS 3
-#define MAX_REQUEST_READINGS 16
+#define MAX_REQUEST_READINGS 3
+/* A thread that has had no sample for 10 s is forgotten. */
+#define MAX_HIDDEN_NS (8 * NS_PER_SECOND)
 /* A shorter wait is likely to end soon, and to sample itself. */
 #define LONG_WAIT_NS (100 * NS_PER_MS)
 
@@ -19,6 +22,7 @@ struct waits {
 	struct event_source source;
 	struct long_waits long_waits;
 	struct relock_sampler relocks;
+	struct hidden_waits hidden;
 	struct table queued; /* by thread and wait: its latest sample that is still in the queue */
 	uint64_t random;
 	bool lists_again; /* a listing is being counted, and this window will have another */
@@ -295,6 +299,7 @@ static bool may_improve(const struct last_wait *wait, const struct queued_sample
 	frame_id lock = wait->stack.class_frame;
 
 	return wait->end == WALK_FILE_NOT_LOADED || wait->end == WALK_CODE_UNLOADED ||
+	       queued->sample.request.state == REQUEST_HIDDEN ||
 	       (wait->request.is_unknown && wait->readings < MAX_REQUEST_READINGS) ||
 	       (lock && wait->readings < MAX_LOCK_READINGS &&
 		lock == class_frame_unknown(image_frames(image))) ||
@@ -326,7 +331,8 @@ static void note_virtual_thread(const struct queued_sample *queued, struct threa
 	wait->is_idle = stack_is_of_poller(&wait->stack, frames);
 }
 
-/* A collection hides the request of a thread that sleeps on. The next listing can count its time. */
+/* A collection hides the request of a thread that sleeps on. The next listing can count its time.
+ */
 static bool put_off(const struct waits *waits, struct thread_state *thread,
 		    const struct wait_span *span)
 {
@@ -351,21 +357,23 @@ static void count(struct event_source *source, const struct queued_sample *queue
 	}
 	bool is_again = wait->since == since;
 	frame_id lock = class_of_lock(queued, is_again ? wait->stack.class_frame : 0);
+	const struct observed_request request =
+		request_of(&queued->tracked->request_names, &queued->sample.request);
 
 	keep_stack(wait, &queued->stack.observed);
 	wait->stack.class_frame = lock;
 	note_virtual_thread(queued, thread);
-	if (!is_again || queued->sample.request.state != REQUEST_UNKNOWN)
-		wait->request =
-			request_of(&queued->tracked->request_names, &queued->sample.request);
+	if (!is_again || !request.is_unknown)
+		wait->request = request;
 	wait->since = since;
 	wait->awaited = awaited_wait_of(&queued->sample, image_jvm(queued->tracked->image));
 	wait->readings = is_again ? wait->readings + 1 : 1;
 	wait->end = queued->stack.end;
 	wait->is_provisional = may_improve(wait, queued);
-	if (!put_off(waits_of(source), thread, &queued->span))
-	observe_span(waits_of(source), &(struct waiting_thread){ queued->tracked, thread },
-		     &queued->span);
+	if (!hidden_waits_note(&waits_of(source)->hidden, queued, wait) &&
+	    !put_off(waits_of(source), thread, &queued->span))
+		observe_span(waits_of(source), &(struct waiting_thread){ queued->tracked, thread },
+			     &queued->span);
 	if (later.since) {
 		last_wait_clear(wait);
 		*wait = later;
@@ -405,8 +413,23 @@ static bool samples_relocks(const struct event_source *source)
 	return events_have(&source->recording->options.events, EVENT_LOCK);
 }
 
+static void observe_hidden(void *context, struct hidden_wait *hidden)
+{
+	struct thread_state *thread = tracked_find_thread(hidden->tracked, hidden->tid);
+
+	if (!thread)
+		return;
+	const struct last_wait last = thread->last_wait;
+
+	thread->last_wait = hidden->wait;
+	observe_span(context, &(struct waiting_thread){ hidden->tracked, thread }, &hidden->span);
+	thread->last_wait = last;
+}
+
 static void before_sampling(struct event_source *source)
 {
+	waits_of(source)->hidden =
+		(struct hidden_waits){ .release = observe_hidden, .context = waits_of(source) };
 	waits_of(source)->random = table_seed;
 	relock_sampler_start(&waits_of(source)->relocks, source->recording->started);
 }
@@ -420,6 +443,7 @@ static uint64_t update(struct event_source *source)
 		long_waits_count(&waits->long_waits, source, LONG_WAIT_NS);
 		waits->lists_again = false;
 	}
+	hidden_waits_expire(&waits->hidden, monotonic_ns() - MIN(monotonic_ns(), MAX_HIDDEN_NS));
 	if (!samples_relocks(source))
 		return UINT64_MAX;
 	if (monotonic_ns() >= waits->relocks.next)
@@ -438,6 +462,7 @@ static void before_window_ends(struct event_source *source, bool is_last)
 
 static void complete_window(struct event_source *source, uint64_t end __attribute__((unused)))
 {
+	hidden_waits_expire(&waits_of(source)->hidden, UINT64_MAX);
 	holder_book_clear(&waits_of(source)->relocks.holders);
 }
 
@@ -446,6 +471,7 @@ static void clear(struct event_source *source)
 	struct waits *waits = waits_of(source);
 
 	long_waits_clear(&waits->long_waits);
+	hidden_waits_clear(&waits->hidden);
 	relock_sampler_clear(&waits->relocks);
 	table_clear(&waits->queued, NULL);
 }

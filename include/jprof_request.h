@@ -37,6 +37,7 @@ struct sdk_offsets {
 	__u32 entries; /* in an ArrayBasedContext */
 	__u32 trace_id, span_id, is_remote, is_valid, ids_size; /* in a SpanContext */
 	__u32 method, route, route_source, route_span, route_size; /* in an HttpRouteState */
+	__u32 unused;
 };
 
 /* A span that is not recorded has only its ids. */

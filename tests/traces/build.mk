@@ -1,3 +1,4 @@
+TEST_PACKAGES += lld musl-tools
 TRACES_JARS := build/cache/traces
 
 test-programs: $(TRACES_JARS)

@@ -23,6 +23,7 @@ MODELS = {
     "descriptor": ("linked", [DESCRIPTOR]),
     "late-descriptor": ("loaded", [DESCRIPTOR, "-DBALLAST"]),
     "own-descriptor": ("loaded", [DESCRIPTOR, "-Wl,-Bsymbolic", "-Wl,--hash-style=sysv"]),
+    "shifted-by-lld": ("linked", [DESCRIPTOR, "-fuse-ld=lld"]),
     "global-dynamic": ("linked", [GLOBAL_DYNAMIC]),
     "late-global-dynamic": ("loaded", [GLOBAL_DYNAMIC, "-DBALLAST"]),
     "initial-exec": ("linked", ["-ftls-model=initial-exec"]),

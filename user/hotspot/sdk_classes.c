@@ -9,6 +9,9 @@
 #define MAX_SEARCH_BYTES (64 * MIB)
 #define MAX_OF_A_KIND 16
 #define CACHED_PAGES 256
+/* A class may never be initialised, and another version may lack a field for good. */
+#define EAGER_TRIES 32
+#define LATER_TRIES_ONE_IN 8
 
 #define OTEL "io/opentelemetry/"
 /* The agent has the API under names of its own, but the SDK under the usual ones. */
@@ -113,6 +116,7 @@ static void add_class(struct search *search, enum class_kind kind, bool is_shade
 		return;
 	vec_push(&classes->found, { kind, is_shaded, klass, loader, 0, 0 });
 	classes->is_described = false;
+	classes->tries = 0;
 }
 
 static void consider(struct search *search, enum class_kind parent, uint64_t klass, uint64_t symbol)
@@ -435,11 +439,12 @@ bool sdk_classes_update(struct sdk_classes *classes, const struct jvm *jvm,
 	search.reader->max_bytes = MAX_SEARCH_BYTES;
 	if (find_storage(&search)) {
 		search_under(&search, CLASS_KIND_COUNT);
-		if (!classes->is_described)
+		if (!classes->is_described &&
+		    (classes->tries++ < EAGER_TRIES || classes->tries % LATER_TRIES_ONE_IN == 0))
 			describe(&search, offsets);
 	}
 	memory_free(pages);
 	if (offsets->heap.copy_count)
 		offsets->jvm = jvm->offsets;
-	return search.has_news || search.has_gaps;
+	return search.has_news || (search.has_gaps && classes->tries < EAGER_TRIES);
 }

@@ -14,6 +14,7 @@ struct sdk_class;
 struct sdk_classes {
 	VEC(struct sdk_class) found;
 	bool is_described; /* the offsets tell all that is to be known of @found */
+	unsigned int tries; /* at that, since the last class was found */
 };
 
 void sdk_classes_clear(struct sdk_classes *classes);

@@ -5,8 +5,6 @@
 #include "base/text.h"
 #include "target/elf_head.h"
 
-/* A linker may put a file's code a few pages further into memory than it is in the file. */
-#define MAX_SHIFTED_PAGES 32
 #define MAX_DYNAMIC_ENTRIES 256
 #define MAX_CHAIN 256
 #define MAX_RELOCATIONS (256 * KIB)
@@ -43,14 +41,17 @@ static bool find_segment(const struct elf_head *head, uint32_t type, Elf64_Phdr 
 static uint64_t read_head(struct memory *memory, const struct mapping *mapping,
 			  struct elf_head *head)
 {
-	uint64_t address = mapping->start - mapping->offset;
+	/* A linker may put code one page, of any CPU's, further into memory than it is in the file.
+	 */
+	static const uint64_t shifts[] = { 0, 4 * KIB, 16 * KIB, 64 * KIB };
 
-	for (int i = 0; i <= MAX_SHIFTED_PAGES; i++, address -= page_size()) {
+	for (size_t i = 0; i < ARRAY_SIZE(shifts); i++) {
+		uint64_t address = mapping->start - mapping->offset - shifts[i];
+
 		head->length = memory_read_some(memory, address, head->bytes, sizeof(head->bytes));
-		if (elf_head_segment_count(head))
-			return elf_head_is_code(head, mapping->start - address, page_size())
-				       ? address
-				       : 0;
+		if (elf_head_segment_count(head) &&
+		    elf_head_is_code(head, mapping->start - address, page_size()))
+			return address;
 	}
 	return 0;
 }

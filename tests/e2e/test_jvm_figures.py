@@ -113,6 +113,20 @@ def test_a_command_has_its_pauses_to_the_last_and_a_summary(any_jdk, log, path):
     assert re.search(r"heap in use, when read: \d+ to \d+ MiB, of up to \d+ MiB", printed.stderr)
 
 
+def test_merged_runs_have_only_their_own_safepoints(any_jdk, log, tmp_path):
+    paths = [tmp_path / "first.pb.gz", tmp_path / "second.pb.gz"]
+    with start_pauses(any_jdk, "Serial", log) as jvm:
+        first = record_command(jvm, "collect 2", paths[0])
+        tell(jvm, "collect 5")
+        second = record_command(jvm, "collect 3", paths[1], "-e", "cpu,wall")
+    safepoints = first.moved("safepoints") + second.moved("safepoints")
+    merged = run_jprof("report", *paths, "--top", 1).stderr
+    assert "pauses: 5, " in merged and f"safepoints: {safepoints}, " in merged
+    chosen = run_jprof("report", paths[1], "--top", 1, "--match", f"pid={jvm.pid}").stderr
+    assert "pauses: 3, " in chosen
+    assert "pauses" not in run_jprof("report", paths[1], "--top", 1, "--match", "pid=1").stderr
+
+
 @retried
 def test_without_counters_there_are_still_pauses(any_jdk, log, path):
     with start_pauses(any_jdk, "G1 -UsePerfData", log) as jvm:

@@ -125,6 +125,8 @@ def check_choices(path, rows, by_name):
     assert total("crunch", "--match", "endpoint=cpu") == total("crunch")
     assert total("crunch", "--match", "trace_id=") == 0
     assert list(listed(path, "--include", "SlowRequests.acquire$")) == [by_name["lock"]]
+    others = listed(path, "--exclude", "SlowRequests.acquire$", "--top", 98)
+    assert list(others) == [trace for trace in rows if trace != by_name["lock"]][:98]
     assert len(listed(path, "--slower-than", "200ms")) == len(EXPLAINED)
 
     compared = run_jprof("report", path, "--slower-than", "200ms", "--base-rest", "-o", "-").stdout

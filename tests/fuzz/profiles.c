@@ -237,9 +237,9 @@ struct profile *profiles_example(size_t first_case)
 		}
 	}
 	history_add_pause(profile_history(profile),
-			  &(struct pause){ NS_PER_SECOND, NS_PER_MS, 42, 1, NS_PER_MS, 1, 2 });
+			  &(struct pause){ NS_PER_SECOND, NS_PER_MS, 42, 1, NS_PER_MS, 1, 2, 3 });
 	history_add_reading(profile_history(profile),
-			    &(struct jvm_reading){ 0, 42, { MIB, 2 * MIB } });
+			    &(struct jvm_reading){ 0, 42, { MIB, 2 * MIB }, 3, 7 });
 	return profile;
 }
 

@@ -2,7 +2,9 @@
  */
 #include "history_fixture.h"
 
+#include "findings/jvm_totals.h"
 #include "format/pprof/pprof.h"
+#include "profile/host_labels.h"
 #include "profile/id_labels.h"
 #include "profile/selection.h"
 
@@ -244,8 +246,9 @@ static void windows_merge_into_whole_requests_with_their_figures(void **state)
 		aggregate_start_timeline(scene->aggregate, START + i * NS_PER_SECOND);
 		act(scene, (struct act){ "App.a", .time = 900 + 300 * i, .trace = 1 });
 		pause_at(scene, 100, 5, "young");
-		history_add_reading(profile_history(aggregate_profile(scene->aggregate)),
-				    &(struct jvm_reading){ 7, PID, { 1 + i, FIGURE_UNKNOWN } });
+		history_add_reading(
+			profile_history(aggregate_profile(scene->aggregate)),
+			&(struct jvm_reading){ 7, PID, .figures = { 1 + i, FIGURE_UNKNOWN } });
 		profile_info(curtain(scene, 1000))->start_unix_ns += i * NS_PER_SECOND;
 
 		cleanup(profile_freep) struct profile *window = aggregate_take(scene->aggregate);
@@ -270,6 +273,126 @@ static void windows_merge_into_whole_requests_with_their_figures(void **state)
 	assert_int_equal(history->readings.items[0].figures[FIGURE_HEAP_COMMITTED], FIGURE_UNKNOWN);
 	profile_free(windows[0]);
 	profile_free(windows[1]);
+}
+
+struct jvm_run {
+	const char *host;
+	uint32_t recording;
+	uint32_t second; /* in which it takes place */
+	int64_t safepoints; /* at its start; it has 10 more */
+	uint32_t trace;
+	uint32_t pause_ms; /* within its request, which waits in the JVM from 500 ms to the end */
+};
+
+/* What a run of one second stored. Every JVM has the same pid. */
+static struct profile *stored_run(struct jvm_run run)
+{
+	cleanup(profile_freep) struct profile *profile = profile_new();
+	struct frames *frames = profile_frames(profile);
+	struct history *history = profile_need_history(profile);
+	const struct label labels[] = { text_label(frames, LABEL_HOST, run.host),
+					number_label(frames, LABEL_PID, PID),
+					text_label(frames, LABEL_STATE, "sleeping") };
+	const struct moment wait = {
+		500 * NS_PER_MS,
+		500 * NS_PER_MS,
+		50,
+		50 * PERIOD,
+		.stack = profile_extend_stack(profile, 0, frames_intern_named(frames, "wait")),
+		.labels = profile_intern_labels(profile, labels, ARRAY_SIZE(labels)),
+	};
+	const struct span_ids ids = ids_of(run.trace, 0, false);
+	uint64_t pause_ns = run.pause_ms * NS_PER_MS;
+
+	profile_add_event(profile, &(struct profile_event){ "wall", "nanoseconds", PERIOD, false });
+	profile_info(profile)->start_unix_ns = (1700000000 + run.second) * NS_PER_SECOND;
+	profile_info(profile)->duration_ns = NS_PER_SECOND;
+	profile_add(profile, wait.stack, wait.labels, 0, wait.offset_ns, wait.count, wait.weight);
+	history_add(history, wait, &ids);
+	history_add_pause(history, &(struct pause){ 600 * NS_PER_MS, pause_ns, PID, 1, pause_ns,
+						    .host = labels[0].value });
+	for (int64_t step = 0; step <= 10; step++)
+		history_add_reading(
+			history,
+			&(struct jvm_reading){ step * 100 * (int64_t)NS_PER_MS,
+					       PID,
+					       { [FIGURE_SAFEPOINTS] = run.safepoints + step },
+					       labels[0].value,
+					       run.recording });
+	return reread(profile);
+}
+
+/* As `jprof report` merges two files, and saves the result. */
+static struct profile *merged_runs(struct jvm_run first, struct jvm_run second)
+{
+	cleanup(profile_freep) struct profile *into = stored_run(first);
+	cleanup(profile_freep) struct profile *from = stored_run(second);
+	struct error err;
+
+	requests_mark_edges(into);
+	requests_mark_edges(from);
+	assert_int_equal(profile_merge(into, from, &err), 0);
+	return reread(into);
+}
+
+static void what_lies_between_two_runs_is_in_neither(unused_state)
+{
+	cleanup(profile_freep) struct profile *profile =
+		merged_runs((struct jvm_run){ "a", 1, 0, 100, 1, 5 },
+			    (struct jvm_run){ "a", 2, 60, 900, 2, 5 });
+	const struct jvm_totals totals = jvm_totals_of(profile, 0);
+	cleanup(requests_free) struct requests requests = requests_of(profile);
+
+	assert_int_equal(totals.jvms, 1);
+	assert_int_equal(totals.moved[FIGURE_SAFEPOINTS], 20);
+	assert_false(totals.may_have_moved_more);
+	assert_int_equal(requests.list.count, 2);
+	assert_true(requests.list.items[0].is_cut && requests.list.items[1].is_cut);
+}
+
+static void jvms_of_one_pid_on_two_hosts_stay_apart(unused_state)
+{
+	cleanup(profile_freep) struct profile *profile =
+		merged_runs((struct jvm_run){ "a", 1, 0, 100, 1, 30 },
+			    (struct jvm_run){ "b", 2, 0, 900, 2, 70 });
+	cleanup(requests_free) struct requests requests = requests_of(profile);
+	cleanup(profile_freep) struct profile *of_b =
+		selection_apply(&(struct selection){ .until_unix_ms = UINT64_MAX,
+						     .matches = (const char *[]){ "host=b" },
+						     .match_count = 1 },
+				profile);
+
+	assert_int_equal(jvm_totals_of(profile, 0).jvms, 2);
+	assert_int_equal(jvm_totals_of(profile, 0).moved[FIGURE_SAFEPOINTS], 20);
+	assert_int_equal(jvm_totals_of(of_b, 0).jvms, 1);
+	assert_int_equal(jvm_totals_of(of_b, 0).pause_ns, 70 * NS_PER_MS);
+	assert_int_equal(jvm_totals_of(of_b, 0).moved[FIGURE_SAFEPOINTS], 10);
+	assert_int_equal(requests.list.count, 2);
+	vec_for_each(request, &requests.list)
+		assert_int_equal(request_split(&requests, request).parts[REQUEST_PAUSES],
+				 (request->ids.trace[TRACE_ID_SIZE - 1] == 1 ? 30 : 70) *
+					 NS_PER_MS);
+}
+
+static void a_pause_is_cut_to_the_chosen_time(void **state)
+{
+	struct scene *scene = *state;
+
+	act(scene, (struct act){ "App.a;SafepointSynchronize::block", .time = 500, 2000,
+				 .activity = ACTIVITY_SLEEPING, .trace = 1 });
+	pause_at(scene, 500, 2000, "full");
+
+	const struct profile *whole = curtain(scene, 4000);
+	uint64_t start_ms = profile_info(whole)->start_unix_ns / NS_PER_MS;
+	cleanup(profile_freep) struct profile *part =
+		selection_apply(&(struct selection){ .since_unix_ms = start_ms + 1000,
+						     .until_unix_ms = start_ms + 2000 },
+				whole);
+	cleanup(requests_free) struct requests requests = requests_of(part);
+
+	assert_int_equal(jvm_totals_of(part, 0).pause_ns, NS_PER_SECOND);
+	assert_int_equal(request_split(&requests, requests.list.items).parts[REQUEST_PAUSES],
+			 NS_PER_SECOND);
 }
 
 static void pauses_and_readings_are_bounded(unused_state)
@@ -303,6 +426,9 @@ int main(void)
 		scene_test(one_endless_request_is_thinned_within_and_keeps_its_length),
 		scene_test(a_request_keeps_its_length_in_a_part_of_the_profile),
 		scene_test(windows_merge_into_whole_requests_with_their_figures),
+		cmocka_unit_test(what_lies_between_two_runs_is_in_neither),
+		cmocka_unit_test(jvms_of_one_pid_on_two_hosts_stay_apart),
+		scene_test(a_pause_is_cut_to_the_chosen_time),
 		cmocka_unit_test(pauses_and_readings_are_bounded),
 	};
 

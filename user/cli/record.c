@@ -130,6 +130,7 @@ static int start(struct run *run, struct error *err)
 	labeler_install(run->arguments.labeler, &run->labelling);
 	options->describe = label_process;
 	options->describe_context = run;
+	options->host = run->labelling.host;
 	privileges_plan(recorder_needs(options) |
 			(writes_files(&run->arguments) ? NEEDS_OF_FILES : 0));
 

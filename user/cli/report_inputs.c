@@ -3,6 +3,7 @@
 #include "cli/file_selection.h"
 #include "format/input.h"
 #include "format/merger.h"
+#include "profile/requests.h"
 
 /* The profile or the base, while it is read. */
 struct gathering {
@@ -36,6 +37,9 @@ static int gather(struct gathering *gathering, struct profile **profile, bool is
 		  const char *name, struct error *err)
 {
 	cleanup(profile_freep) struct profile *chosen = NULL;
+
+	requests_mark_edges(*profile);
+
 	int rc = file_selection_apply(&gathering->selection, *profile, name, &chosen, err);
 
 	if (rc == 0 && !chosen && is_shared) {
@@ -72,8 +76,14 @@ static int gather_store(const struct store_query_options *choice, bool is_base,
 
 	if (!choice->path || (is_base && !choice->base.given))
 		return 0;
-	return store_options_read(choice, is_base, &profile, err)
-		       ?: merger_add(&gathering->merger, profile, choice->path, err);
+
+	int rc = store_options_read(choice, is_base, &profile, err);
+
+	if (rc < 0)
+		return rc;
+	if (choice->period.matches.count)
+		profile_keep_sampled_jvms(profile);
+	return merger_add(&gathering->merger, profile, choice->path, err);
 }
 
 static int gathering_finish(struct gathering *gathering, struct profile **out, struct error *err)

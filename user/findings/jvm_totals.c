@@ -3,15 +3,6 @@
 #include "base/clock.h"
 #include "base/table.h"
 
-static int by_jvm_and_time(const void *a, const void *b)
-{
-	const struct jvm_reading *first = a, *second = b;
-
-	if (first->pid != second->pid)
-		return first->pid < second->pid ? -1 : 1;
-	return (first->offset_ns > second->offset_ns) - (first->offset_ns < second->offset_ns);
-}
-
 static void add_heap(struct jvm_totals *totals, const struct jvm_reading *reading)
 {
 	int64_t used = reading->figures[FIGURE_HEAP_USED];
@@ -23,6 +14,7 @@ static void add_heap(struct jvm_totals *totals, const struct jvm_reading *readin
 		MAX(totals->most_committed, reading->figures[FIGURE_HEAP_COMMITTED]);
 }
 
+/* Gives each of @jvms the value 1 if it was read at the end. */
 static void add_readings(struct jvm_totals *totals, const struct profile *profile, uint32_t pid,
 			 struct table *jvms)
 {
@@ -35,11 +27,12 @@ static void add_readings(struct jvm_totals *totals, const struct profile *profil
 		if (!pid || reading->pid == pid)
 			vec_push(&readings, *reading);
 	}
-	if (readings.count)
-		qsort(readings.items, readings.count, sizeof(*readings.items), by_jvm_and_time);
+	vec_sort(&readings, jvm_readings_compare);
 	vec_for_each(reading, &readings) {
 		add_heap(totals, reading);
-		if (!table_insert(jvms, reading->pid)->value++)
+		table_insert(jvms, jvm_key(reading->host, reading->pid))->value |=
+			reading->offset_ns >= end;
+		if (reading == readings.items || !jvm_readings_connect(reading, &last))
 			last = *reading;
 		for (int each = FIRST_RUNNING_TOTAL; each < JVM_FIGURE_COUNT; each++) {
 			int64_t now = reading->figures[each], before = last.figures[each];
@@ -51,10 +44,9 @@ static void add_readings(struct jvm_totals *totals, const struct profile *profil
 			last.figures[each] = now >= 0 ? now : before;
 		}
 		last.offset_ns = reading->offset_ns;
-		if (reading + 1 == readings.items + readings.count ||
-		    reading[1].pid != reading->pid)
-			totals->may_have_moved_more |= reading->offset_ns < end;
 	}
+	table_for_each(slot, jvms)
+		totals->may_have_moved_more |= !slot->value;
 	vec_free(&readings);
 }
 
@@ -68,7 +60,7 @@ static void add_pauses(struct jvm_totals *totals, const struct history *history,
 
 		if (pid && pause->pid != pid)
 			continue;
-		table_insert(jvms, pause->pid);
+		table_insert(jvms, jvm_key(pause->host, pause->pid));
 		totals->pauses += pause->count;
 		totals->pause_ns += length;
 		totals->longest_pause_ns =

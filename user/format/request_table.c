@@ -34,24 +34,50 @@ static const char *endpoint_of(const struct request *request)
 	return request->endpoint ?: "-";
 }
 
+/* The same in a profile and in its copies. */
+static uint64_t key_of(const struct requests *requests, const struct request *request)
+{
+	const char *host = frames_string(profile_frames(requests->profile), request->process.host);
+
+	return span_ids_request(&request->ids,
+				XXH3_64bits(host, strlen(host)) + request->process.pid);
+}
+
+/* Gives each request the number of its moments that pass @options. */
+static void count_passing(struct table *counts, const struct profile *profile,
+			  const struct view_options *options)
+{
+	cleanup(profile_freep) struct profile *filtered = profile_filter(profile, options);
+	cleanup(requests_free) struct requests passing = requests_of(filtered);
+
+	vec_for_each(request, &passing.list)
+		table_insert(counts, key_of(&passing, request))->value = request->moment_count;
+}
+
+/* A request is listed if some sample of it is included, and none is excluded. */
 static void choose_rows(struct request_table *table, const struct view_options *options,
 			size_t rows)
 {
 	const struct profile *profile = table->requests.profile;
-	cleanup(profile_freep) struct profile *filtered =
-		view_has_filters(options) ? profile_filter(profile, options) : NULL;
-	cleanup(requests_free) struct requests passing =
-		filtered ? requests_of(filtered) : (struct requests){ 0 };
-	struct table keys = { 0 };
+	struct view_options including = *options, excluding = *options;
+	struct table included = { 0 }, spared = { 0 };
 
-	vec_for_each(request, &passing.list)
-		table_insert(&keys, span_ids_request(&request->ids, request->pid));
+	including.exclude.count = excluding.include.count = 0;
+	if (options->include.count)
+		count_passing(&included, profile, &including);
+	if (options->exclude.count)
+		count_passing(&spared, profile, &excluding);
 	vec_for_each(request, &table->requests.list) {
+		uint64_t key = key_of(&table->requests, request);
+
 		if (table->rows.count < rows &&
-		    (!filtered || table_find(&keys, span_ids_request(&request->ids, request->pid))))
+		    (!options->include.count || table_find(&included, key)) &&
+		    (!options->exclude.count ||
+		     table_insert(&spared, key)->value == request->moment_count))
 			vec_push(&table->rows, request);
 	}
-	table_clear(&keys, NULL);
+	table_clear(&included, NULL);
+	table_clear(&spared, NULL);
 }
 
 static int widened(int width, const char *text)

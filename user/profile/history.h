@@ -19,8 +19,9 @@ typedef uint32_t span_ref; /* a position in history.spans, from 1; 0: no span */
 
 struct span {
 	struct span_ids ids;
-	/* When it, or its request, was first and last seen. Moments that are left out still count.
-	 */
+	/* @first_ns or @last_ns is at an edge of the recording that it was merged or cut from. */
+	bool may_begin_earlier, may_end_later;
+	/* When it, or its request, was first and last seen, even in moments that are left out. */
 	int64_t first_ns, last_ns;
 };
 
@@ -51,6 +52,7 @@ struct pause {
 	/* From @offset_ns, the time in which they lie. It is @duration_ns if the place is exact. */
 	uint64_t within_ns;
 	string_id collector, cause; /* as the JVM names them; 0 if unknown */
+	string_id host; /* of @pid, as its label has it; 0 if unknown */
 };
 
 /* The figures of a jvm_reading. Those from FIRST_RUNNING_TOTAL on count from the JVM's start. */
@@ -74,6 +76,15 @@ struct jvm_reading {
 	int64_t offset_ns;
 	uint32_t pid;
 	int64_t figures[JVM_FIGURE_COUNT];
+	string_id host;
+	/* Tells recordings apart, since what a total gained between two is in neither. */
+	uint32_t recording;
+};
+
+/* A pid names a process only on its host, and merged profiles can have several of those. */
+struct host_and_pid {
+	string_id host;
+	uint32_t pid;
 };
 
 /* No list is in order of time. */
@@ -104,6 +115,8 @@ void history_free(struct history *history); /* accepts NULL */
 size_t history_memory(const struct history *history); /* accepts NULL */
 
 const struct span *history_span(const struct history *history, span_ref span); /* not of 0 */
+/* Widens the times of @span to hold those of @other. */
+void span_widen(struct span *span, const struct span *other);
 /* Finds or adds the span with the ids of @span, and widens its times to hold those of @span. */
 span_ref history_intern_span(struct history *history, const struct span *span);
 
@@ -118,6 +131,14 @@ void history_add_pause(struct history *history, const struct pause *pause);
 /* Past its limit, every second reading of each JVM goes. */
 void history_add_reading(struct history *history, const struct jvm_reading *reading);
 
+/* By JVM, then by recording, then by time. */
+int jvm_readings_compare(const void *first, const void *second);
+
+/* The process that a sample with @labels is of. Zeroes stand for what they do not say. */
+struct host_and_pid profile_process_of(const struct profile *profile, labels_id labels);
+/* Drops the pauses and the readings of each JVM of which @profile has no sample. */
+void profile_keep_sampled_jvms(struct profile *profile);
+
 /* Drops about a quarter of the moments, by the method in docs/requests.md. */
 void history_thin(struct history *history);
 
@@ -127,6 +148,17 @@ void history_shift(struct history *history, int64_t later_ns);
 static inline bool history_has_spans(const struct history *history)
 {
 	return history && history->spans.count;
+}
+
+static inline uint64_t jvm_key(string_id host, uint32_t pid)
+{
+	return (uint64_t)host << 32 | pid;
+}
+
+/* Whether the running totals of @a and @b can be subtracted. */
+static inline bool jvm_readings_connect(const struct jvm_reading *a, const struct jvm_reading *b)
+{
+	return a->pid == b->pid && a->host == b->host && a->recording == b->recording;
 }
 
 static inline int64_t moment_end(const struct moment *moment)

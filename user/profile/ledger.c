@@ -58,8 +58,8 @@ static void add_wait(struct ledger *ledger, const struct moment *moment, const s
 	last->count += moment->count;
 	last->weight += moment->weight;
 	if (last->span)
-		history_intern_span(history,
-				    &(struct span){ *ids, last->offset_ns, moment_end(last) });
+		history_intern_span(history, &(struct span){ *ids, .first_ns = last->offset_ns,
+							     .last_ns = moment_end(last) });
 }
 
 void ledger_post(struct ledger *ledger, const struct posting *posting)

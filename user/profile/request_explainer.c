@@ -178,7 +178,8 @@ static void add_pauses(struct request_explainer *explainer, const struct request
 
 		if (pause->offset_ns > request->last_ns)
 			break;
-		if (pause->pid != request->pid)
+		if (pause->pid != request->process.pid ||
+		    (pause->host && pause->host != request->process.host))
 			continue;
 		if (pause->within_ns <= pause->duration_ns)
 			add_interval(explainer, request, pause->offset_ns, end, REQUEST_PAUSES);

@@ -26,30 +26,31 @@ bool requests_see_waits(const struct profile *profile)
 	       profile_find_event(profile, "offcpu") >= 0;
 }
 
-static uint32_t pid_of(const struct profile *profile, labels_id labels)
-{
-	const char *pid = profile_label(profile, labels, LABEL_PID);
-
-	return pid ? strtoul(pid, NULL, 10) : 0;
-}
-
 /* Returns the index of the request that has the span of @moment, which is new. */
 static uint32_t add_span(struct requests *requests, struct table *known,
 			 const struct moment *moment)
 {
 	const struct span *span = history_span(profile_history(requests->profile), moment->span);
-	uint32_t pid = pid_of(requests->profile, moment->labels);
-	uint64_t *number = &table_insert(known, span_ids_request(&span->ids, pid))->value;
+	const struct host_and_pid process = profile_process_of(requests->profile, moment->labels);
+	uint64_t *number =
+		&table_insert(known,
+			      span_ids_request(&span->ids, jvm_key(process.host, process.pid)))
+			 ->value;
 
 	if (!*number) {
 		vec_push(&requests->list,
-			 { span->ids, pid, span->first_ns, span->last_ns, .scale = 1 });
+			 { span->ids, process, span->first_ns, span->last_ns, .scale = 1 });
 		*number = requests->list.count;
 	}
 	struct request *request = &requests->list.items[*number - 1];
+	struct span whole = { request->ids, request->may_begin_earlier, request->may_end_later,
+			      request->first_ns, request->last_ns };
 
-	request->first_ns = MIN(request->first_ns, span->first_ns);
-	request->last_ns = MAX(request->last_ns, span->last_ns);
+	span_widen(&whole, span);
+	request->first_ns = whole.first_ns;
+	request->last_ns = whole.last_ns;
+	request->may_begin_earlier = whole.may_begin_earlier;
+	request->may_end_later = whole.may_end_later;
 	return *number - 1;
 }
 
@@ -101,6 +102,27 @@ static bool is_near(int64_t a, int64_t b, uint64_t distance)
 	return (uint64_t)MAX(a, b) - (uint64_t)MIN(a, b) <= distance;
 }
 
+/* How near to an edge a request may be cut by it. A CPU's first sample can take two periods. */
+static uint64_t edge_width(const struct profile *profile)
+{
+	return 2 * MIN(requests_period_ns(profile), INT64_MAX);
+}
+
+void requests_mark_edges(struct profile *profile)
+{
+	struct history *history = profile_history(profile);
+	uint64_t edge_ns = edge_width(profile);
+
+	for (span_ref ref = 1; history && ref <= history->spans.count; ref++) {
+		struct span span = *history_span(history, ref);
+
+		span.may_begin_earlier = is_near(span.first_ns, 0, edge_ns);
+		span.may_end_later =
+			is_near(span.last_ns, (int64_t)profile_info(profile)->duration_ns, edge_ns);
+		history_intern_span(history, &span);
+	}
+}
+
 struct requests requests_of(const struct profile *profile)
 {
 	const struct history *history = profile_history(profile);
@@ -114,11 +136,11 @@ struct requests requests_of(const struct profile *profile)
 	group_moments(&requests, history);
 	vec_sort(&requests.list, compare_slowest_first);
 
-	/* A CPU's first sample can take two periods. */
-	uint64_t edge_ns = 2 * MIN(requests_period_ns(profile), INT64_MAX);
+	uint64_t edge_ns = edge_width(profile);
 
 	vec_for_each(request, &requests.list) {
-		request->is_cut = is_near(request->first_ns, 0, edge_ns) ||
+		request->is_cut = request->may_begin_earlier || request->may_end_later ||
+				  is_near(request->first_ns, 0, edge_ns) ||
 				  is_near(request->last_ns,
 					  (int64_t)profile_info(profile)->duration_ns, edge_ns);
 		for (uint32_t i = 0; i < request->moment_count; i++) {

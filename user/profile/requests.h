@@ -9,10 +9,11 @@
  */
 struct request {
 	struct span_ids ids; /* those of its first span */
-	uint32_t pid;
+	struct host_and_pid process;
 	int64_t first_ns, last_ns;
 	const char *endpoint; /* in the profile; NULL if unknown */
 	float scale; /* how many requests it stands for, in a thinned history */
+	bool may_begin_earlier, may_end_later; /* as its first and last spans say */
 	bool is_cut; /* it may have begun before the profile, or gone on after it */
 	uint32_t first_moment, moment_count; /* in requests.moments */
 };
@@ -28,6 +29,9 @@ struct requests {
 /* @profile need not have a history, and must not change. */
 struct requests requests_of(const struct profile *profile);
 void requests_free(struct requests *requests);
+
+/* Notes which spans are at the edges of @profile, before a merge or a cut moves those. */
+void requests_mark_edges(struct profile *profile);
 
 static inline uint64_t request_length(const struct request *request)
 {

@@ -271,4 +271,5 @@ void labeler_install(struct labeler *labeler, struct recorder_options *options)
 {
 	options->describe = describe;
 	options->describe_context = labeler;
+	options->host = pairs_get(&labeler->fixed, LABEL_HOST);
 }

@@ -38,6 +38,7 @@ struct recorder_options {
 
 	recorder_describe *describe; /* optional */
 	void *describe_context;
+	const char *host; /* optional: the label that it gives every process */
 };
 
 #define RECORDER_DEFAULT_STACK_LIMIT MIB

@@ -290,7 +290,8 @@ static void write_pauses(struct writer *writer)
 	if (!history)
 		return;
 	vec_for_each(pause, &history->pauses)
-		is_of_one_jvm &= pause->pid == history->pauses.items[0].pid;
+		is_of_one_jvm &= pause->pid == history->pauses.items[0].pid &&
+				 pause->host == history->pauses.items[0].host;
 	vec_for_each(pause, &history->pauses) {
 		if (pause->count > 1 || !is_of_one_jvm) {
 			writer->pauses_left_out += pause->count;

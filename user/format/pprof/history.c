@@ -45,6 +45,8 @@ static void encode_spans(struct arena *arena, const struct history *history,
 	stored->span_ids.data = arena_alloc(arena, stored->span_ids.len);
 	start_column(arena, stored, span_lead, count);
 	start_column(arena, stored, span_tail, count);
+	start_column(arena, stored, span_may_begin_earlier, count);
+	start_column(arena, stored, span_may_end_later, count);
 	vec_for_each(moment, &part->moments) {
 		if (!moment->span)
 			continue;
@@ -55,6 +57,8 @@ static void encode_spans(struct arena *arena, const struct history *history,
 		memcpy(stored->span_ids.data + row * STORED_IDS_SIZE, &seen->ids, STORED_IDS_SIZE);
 		stored->span_lead[row] = MIN(seen->first_ns - whole->first_ns, MAX_TIME_NS);
 		stored->span_tail[row] = MIN(whole->last_ns - seen->last_ns, MAX_TIME_NS);
+		stored->span_may_begin_earlier[row] = whole->may_begin_earlier;
+		stored->span_may_end_later[row] = whole->may_end_later;
 	}
 }
 
@@ -76,6 +80,15 @@ static void encode_moments(struct arena *arena, const struct history *part, Ppro
 	put_column(arena, stored, moment_request_scale, &part->moments, request_scale);
 }
 
+/* Turns ids of @profile's strings into those of the file's. */
+static void import_column(struct frames *strings, const struct profile *profile, int64_t *ids,
+			  size_t count)
+{
+	for (size_t row = 0; row < count; row++)
+		ids[row] =
+			frames_import_string(strings, profile_frames(profile), (string_id)ids[row]);
+}
+
 static void encode_jvm_figures(struct arena *arena, const struct profile *profile,
 			       struct frames *strings, Pprof__History *stored)
 {
@@ -86,18 +99,17 @@ static void encode_jvm_figures(struct arena *arena, const struct profile *profil
 	put_column(arena, stored, pause_pid, &history->pauses, pid);
 	put_column(arena, stored, pause_count, &history->pauses, count);
 	put_column(arena, stored, pause_within, &history->pauses, within_ns);
-	start_column(arena, stored, pause_collector, history->pauses.count);
-	start_column(arena, stored, pause_cause, history->pauses.count);
-	for (size_t row = 0; row < history->pauses.count; row++) {
-		const struct pause *pause = &history->pauses.items[row];
-
-		stored->pause_collector[row] =
-			frames_import_string(strings, profile_frames(profile), pause->collector);
-		stored->pause_cause[row] =
-			frames_import_string(strings, profile_frames(profile), pause->cause);
-	}
+	put_column(arena, stored, pause_collector, &history->pauses, collector);
+	put_column(arena, stored, pause_cause, &history->pauses, cause);
+	put_column(arena, stored, pause_host, &history->pauses, host);
+	import_column(strings, profile, stored->pause_collector, history->pauses.count);
+	import_column(strings, profile, stored->pause_cause, history->pauses.count);
+	import_column(strings, profile, stored->pause_host, history->pauses.count);
 	put_column(arena, stored, reading_time, &history->readings, offset_ns);
 	put_column(arena, stored, reading_pid, &history->readings, pid);
+	put_column(arena, stored, reading_recording, &history->readings, recording);
+	put_column(arena, stored, reading_host, &history->readings, host);
+	import_column(strings, profile, stored->reading_host, history->readings.count);
 	start_column(arena, stored, reading_figure, history->readings.count * JVM_FIGURE_COUNT);
 	for (size_t i = 0; i < stored->n_reading_figure; i++)
 		stored->reading_figure[i] =
@@ -145,6 +157,9 @@ static bool all_are(size_t rows, const size_t *counts, size_t columns)
 #define has_rows(rows, ...)                            \
 	all_are(rows, (const size_t[]){ __VA_ARGS__ }, \
 		sizeof((size_t[]){ __VA_ARGS__ }) / sizeof(size_t))
+
+/* Of a column that may be empty. */
+#define cell_or_zero(stored, name, row) ((row) < (stored)->n_##name ? (stored)->name[row] : 0)
 
 static bool has_whole_tables(const Pprof__History *stored)
 {
@@ -244,6 +259,8 @@ static bool decode_spans(const Pprof__History *stored, struct history *history)
 			return false;
 		span.first_ns -= (int64_t)stored->span_lead[row];
 		span.last_ns += (int64_t)stored->span_tail[row];
+		span.may_begin_earlier = cell_or_zero(stored, span_may_begin_earlier, row);
+		span.may_end_later = cell_or_zero(stored, span_may_end_later, row);
 		history_intern_span(history, &span);
 	}
 	return true;
@@ -261,6 +278,8 @@ static bool decode_jvm_figures(const Pprof__History *stored, const struct histor
 			.within_ns = stored->pause_within[row],
 			.collector = source->string(source->context, stored->pause_collector[row]),
 			.cause = source->string(source->context, stored->pause_cause[row]),
+			.host = source->string(source->context,
+					       cell_or_zero(stored, pause_host, row)),
 		};
 
 		if (!is_time(pause.offset_ns) || !is_length(pause.duration_ns) ||
@@ -270,9 +289,13 @@ static bool decode_jvm_figures(const Pprof__History *stored, const struct histor
 	}
 	for (size_t row = 0; row < stored->n_reading_time; row++) {
 		size_t known = stored->n_reading_figure / stored->n_reading_time;
-		struct jvm_reading reading = { stored->reading_time[row],
-					       stored->reading_pid[row],
-					       { 0 } };
+		struct jvm_reading reading = {
+			.offset_ns = stored->reading_time[row],
+			.pid = stored->reading_pid[row],
+			.host = source->string(source->context,
+					       cell_or_zero(stored, reading_host, row)),
+			.recording = cell_or_zero(stored, reading_recording, row),
+		};
 
 		if (!is_time(reading.offset_ns))
 			return false;

@@ -1,6 +1,7 @@
 /* Keeps each JVM's collection pauses and its own figures in the profile's history. */
 #include "base/clock.h"
 #include "base/text.h"
+#include "profile/host_labels.h"
 #include "record/events/pause_book.h"
 #include "record/events/sources.h"
 
@@ -42,6 +43,7 @@ struct figures {
 	uint64_t jvms_met; /* as the tracker counts them */
 	bool has_unready; /* a JVM that is not learnt, or not watched yet */
 	uint64_t last_met, next_search;
+	uint32_t recording_id; /* as in struct jvm_reading */
 	bool begins_window;
 	uint64_t next_poll, next_reading;
 	perf_fd_list ended_watches;
@@ -73,6 +75,15 @@ static string_id intern_name(const struct figures *figures, const char *name)
 	return text[0] ? frames_intern_string(profile_frames(profile), text) : 0;
 }
 
+/* The label `host`, in the window's profile. */
+static string_id host_of(const struct figures *figures)
+{
+	struct profile *profile = aggregate_profile(figures->source.recording->aggregate);
+	const char *host = figures->source.recording->options.host;
+
+	return host ? frames_intern_string(profile_frames(profile), host) : 0;
+}
+
 static void keep_pause(const struct followed_jvm *jvm, const struct found_pause *pause)
 {
 	const struct pause kept = { .offset_ns = offset_of(jvm->figures, pause->start),
@@ -81,7 +92,8 @@ static void keep_pause(const struct followed_jvm *jvm, const struct found_pause 
 				    .count = pause->count,
 				    .within_ns = pause->within,
 				    .collector = intern_name(jvm->figures, pause->collector),
-				    .cause = intern_name(jvm->figures, pause->cause) };
+				    .cause = intern_name(jvm->figures, pause->cause),
+				    .host = host_of(jvm->figures) };
 
 	history_add_pause(history_of(jvm->figures), &kept);
 }
@@ -131,6 +143,8 @@ static void on_pause(void *context, const struct found_pause *found)
 static void keep_reading(const struct figures *figures, struct jvm_reading reading)
 {
 	reading.offset_ns = offset_of(figures, reading.offset_ns);
+	reading.host = host_of(figures);
+	reading.recording = figures->recording_id;
 	for (enum jvm_figure each = 0; each < JVM_FIGURE_COUNT; each++) {
 		if (reading.figures[each] != FIGURE_UNKNOWN) {
 			history_add_reading(history_of(figures), &reading);
@@ -405,6 +419,7 @@ static uint64_t update(struct event_source *source)
 
 static int start(struct event_source *source, struct error *err __attribute__((unused)))
 {
+	figures_of(source)->recording_id = (uint32_t)monotonic_ns();
 	find_jvms(figures_of(source));
 	return 0;
 }

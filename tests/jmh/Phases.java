@@ -22,6 +22,7 @@ public class Phases {
         return thread;
     });
     private boolean isWarmup;
+    private long calls;
     private volatile long state = 1;
 
     @Setup(Level.Iteration)
@@ -37,6 +38,9 @@ public class Phases {
 
     private void fixture() throws Exception {
         fixtureWork();
+        if (kind.equals("collecting")) {
+            System.gc();
+        }
         if (!kind.equals("own fixtures")) {
             helper.submit(this::fixtureWork).get();
         }
@@ -53,6 +57,9 @@ public class Phases {
     public long direct() {
         if (kind.equals("failing") && !isWarmup) {
             throw new IllegalStateException("planted failure");
+        }
+        if (kind.equals("collecting") && ++calls == 1000) {
+            System.gc();
         }
         return isWarmup ? warmupStep(state) : measuredStep(state);
     }

@@ -143,6 +143,14 @@ def test_waits_are_cut_to_the_measured_time(tmp_path):
     assert wall.matching(r"^\[Finalizer").total() == pytest.approx(loop, rel=0.2)
 
 
+def test_only_the_pauses_of_the_measured_time_count(tmp_path):
+    """The benchmark collects once. So does each fixture, and JMH before each iteration."""
+    options = ["-p", "kind=collecting", "-gc", "true", "-wi", 0, "-i", 2, "-r", "300ms", "-f", 1]
+    flags = ["-jvmArgs", "-XX:+UseSerialGC -Xmn100m"]
+    output = jmh(tmp_path, "direct", *options, *flags, "-prof", "jprof:hottest=0")
+    assert "collection pauses: 1, " in output and "safepoints" not in output, output
+
+
 def test_modes_and_parameters_get_folders_of_their_own(tmp_path):
     kinds = ["../../a/b \x1b$(x)é", "../../a/b_\x1b$(x)é" + "n" * 300]
     options = ["-bm", "ss", "-bs", 5000, "-wi", 0, "-i", 1, "-f", 1, "-p", "fixtureMillis=10"]

@@ -355,6 +355,51 @@ void jmh_gate_finish(struct jmh_gate *gate)
 			 gate->passed.lost);
 }
 
+/* What of @range was measured, in the first iteration that it meets. */
+static struct time_range measured_part(const struct jmh_gate *gate, struct time_range range)
+{
+	const struct jmh_iteration *iteration = first_overlap(gate, range);
+	const struct time_range measured = iteration ? iteration->measured : NO_TIME_RANGE;
+
+	return (struct time_range){ MAX(range.from, measured.from),
+				    MIN(range.until, measured.until) };
+}
+
+void jmh_gate_cut_figures(const struct jmh_gate *gate, struct history *history, uint64_t start)
+{
+	size_t pauses = 0, readings = 0;
+
+	vec_for_each(pause, &history->pauses) {
+		uint64_t from = start + pause->offset_ns;
+		const struct time_range whole = { from, from + pause->within_ns };
+		const struct time_range part = measured_part(gate, whole);
+
+		if (part.from >= part.until)
+			continue;
+		if (pause->within_ns == pause->duration_ns) {
+			pause->offset_ns = (int64_t)(part.from - start);
+			pause->within_ns = pause->duration_ns = part.until - part.from;
+		} else if (!time_range_holds(part, whole)) {
+			history->lacks_pauses = true;
+			continue;
+		}
+		history->pauses.items[pauses++] = *pause;
+	}
+	vec_for_each(reading, &history->readings) {
+		uint64_t time = start + reading->offset_ns;
+		const struct time_range part =
+			measured_part(gate, (struct time_range){ time, time });
+
+		/* Readings are too far apart to say what a total gained in a fixture. */
+		for (enum jvm_figure each = FIRST_RUNNING_TOTAL; each < JVM_FIGURE_COUNT; each++)
+			reading->figures[each] = FIGURE_UNKNOWN;
+		if (part.from <= part.until)
+			history->readings.items[readings++] = *reading;
+	}
+	history->pauses.count = pauses;
+	history->readings.count = readings;
+}
+
 void jmh_gate_recount(const struct jmh_gate *gate, struct profile_info *info)
 {
 	info->samples = gate->passed.samples;

@@ -10,6 +10,7 @@
  */
 #pragma once
 
+#include "profile/history.h"
 #include "profile/observation.h"
 
 struct jmh_gate;
@@ -23,6 +24,8 @@ struct sink *jmh_gate_sink(struct jmh_gate *gate);
 bool jmh_gate_listen(struct jmh_gate *gate);
 /* After the last observation: decides on those that are held. */
 void jmh_gate_finish(struct jmh_gate *gate);
+/* After that: cuts the JVM's own figures to the measured time. @start is the history's time 0. */
+void jmh_gate_cut_figures(const struct jmh_gate *gate, struct history *history, uint64_t start);
 /* Fails if a line made no sense. */
 int jmh_gate_check(const struct jmh_gate *gate, struct error *err);
 /* Sets the counts of @info to those of the samples that have passed. */

@@ -178,8 +178,12 @@ void recording_stop(struct recording *recording)
 	drain(recording);
 	walk_queue_finish(recording->queue, LOAD_WAIT_NS);
 	tell_sources(recording, complete_window, recording->stopped);
-	if (recording->jmh_gate)
-		jmh_gate_finish(recording->jmh_gate);
+	if (!recording->jmh_gate)
+		return;
+	jmh_gate_finish(recording->jmh_gate);
+	jmh_gate_cut_figures(recording->jmh_gate,
+			     profile_history(aggregate_profile(recording->aggregate)),
+			     recording->window_start);
 }
 
 uint64_t recording_lost(const struct recording *recording)

@@ -27,10 +27,8 @@ static void log_exactness(const struct profile *profile)
 
 	if (period && requests_see_waits(profile))
 		log_info("a length runs from a request's first sample to its last, so the true one "
-			 "is "
-			 "longer, by about %s; short waits and running time are estimated from "
-			 "samples "
-			 "that far apart",
+			 "is longer, by about %s; short waits and running time are estimated from "
+			 "samples that far apart",
 			 time_text(period).text);
 	else if (requests_see_waits(profile))
 		log_info("running time was not recorded, so it is unseen, and a length lacks it at "
@@ -87,19 +85,21 @@ void request_notes_log_choice(const struct profile *profile, const char *what, u
 {
 	const struct history *history = profile_history(profile);
 	cleanup(requests_free) struct requests requests = requests_of(profile);
-	double slow = 0, all = 0;
+	double slow = 0;
 	bool is_estimate = history->whole_from_ns > (with_rest ? 0 : length_ns + 1) ||
 			   has_thinned_request(history);
 
-	vec_for_each(request, &requests.list) {
+	vec_for_each(request, &requests.list)
 		slow += request_length(request) > length_ns ? request->scale : 0;
-		all += request->scale;
-	}
-	log_info("%s%.0f of the %s%.0f requests that the %s has samples of lasted longer than %s; "
-		 "the "
+
+	/* Late samples bring back requests that were dropped, which would then count twice. */
+	cleanup(freep) char *all =
+		history->whole_from_ns ? xstrdup("") : xasprintf("%zu ", requests.list.count);
+
+	log_info("%s%.0f of the %srequests that the %s has samples of lasted longer than %s; the "
 		 "slowest took %s",
-		 history->whole_from_ns > length_ns ? "about " : "", slow,
-		 history->whole_from_ns ? "roughly " : "", all, what, time_text(length_ns).text,
+		 history->whole_from_ns > length_ns ? "about " : "", slow, all, what,
+		 time_text(length_ns).text,
 		 time_text(request_length(&requests.list.items[0])).text);
 	if (!requests_see_waits(profile))
 		log_exactness(profile);
@@ -127,7 +127,6 @@ void request_notes_advertise(const struct profile *profile)
 
 	if (requests.list.count)
 		log_info("samples know their requests: --requests explains the slowest, which took "
-			 "at "
-			 "least %s",
+			 "at least %s",
 			 time_text(request_length(&requests.list.items[0])).text);
 }

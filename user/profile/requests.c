@@ -1,7 +1,11 @@
 #include "profile/requests.h"
 
+#include "base/clock.h"
 #include "profile/id_labels.h"
 #include "profile/request_explainer.h"
+
+/* Sampling starts and stops in steps, which take time whatever its rate. */
+#define LEAST_EDGE_NS (20 * NS_PER_MS)
 
 static int compare_slowest_first(const void *first, const void *second)
 {
@@ -105,7 +109,7 @@ static bool is_near(int64_t a, int64_t b, uint64_t distance)
 /* How near to an edge a request may be cut by it. A CPU's first sample can take two periods. */
 static uint64_t edge_width(const struct profile *profile)
 {
-	return 2 * MIN(requests_period_ns(profile), INT64_MAX);
+	return MAX(2 * MIN(requests_period_ns(profile), INT64_MAX), LEAST_EDGE_NS);
 }
 
 void requests_mark_edges(struct profile *profile)

@@ -152,6 +152,42 @@ static void requests_are_sorted_and_marked_at_the_edges(void **state)
 	}
 }
 
+static void the_edges_are_no_narrower_at_a_high_rate(unused_state)
+{
+	cleanup(profile_freep) struct profile *profile = profile_new();
+	const struct span_ids ids = ids_of(1, 0, false);
+
+	profile_add_event(profile, &(struct profile_event){ "wall", "nanoseconds", 100000, false });
+	profile_info(profile)->duration_ns = NS_PER_SECOND;
+	history_add(profile_need_history(profile),
+		    (struct moment){ 500 * NS_PER_MS, .duration_ns = 495 * NS_PER_MS }, &ids);
+
+	cleanup(requests_free) struct requests requests = requests_of(profile);
+
+	assert_true(requests.list.items[0].is_cut);
+}
+
+static void the_work_of_splitting_is_bounded(void **state)
+{
+	struct scene *scene = *state;
+	struct history *history = profile_history(aggregate_profile(scene->aggregate));
+	struct request_split first, last;
+
+	for (uint32_t i = 1; i <= HISTORY_MAX_MOMENTS / 2; i++)
+		act(scene, (struct act){ "App.poll;" SOCKET, .time = 100, 1000, ACTIVITY_SLEEPING,
+					 .trace = i });
+	for (uint32_t i = 0; i < HISTORY_MAX_PAUSES; i++)
+		history_add_pause(history, &(struct pause){ 500 * NS_PER_MS, 1, .pid = PID + 1 });
+
+	cleanup(requests_free) struct requests requests = requests_of(curtain(scene, 2000));
+
+	first = last = request_split(&requests, requests.list.items);
+	vec_for_each(request, &requests.list)
+		last = request_split(&requests, request);
+	assert_int_equal(first.parts[REQUEST_IO], NS_PER_SECOND);
+	assert_int_equal(last.parts[REQUEST_UNSEEN], NS_PER_SECOND);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -163,6 +199,8 @@ int main(void)
 		scene_test(the_place_of_a_preemption_explains_nothing),
 		scene_test(time_on_no_thread_is_unseen),
 		scene_test(requests_are_sorted_and_marked_at_the_edges),
+		cmocka_unit_test(the_edges_are_no_narrower_at_a_high_rate),
+		scene_test(the_work_of_splitting_is_bounded),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -13,6 +13,12 @@
 #define PART_NONE (REQUEST_PART_COUNT + 1)
 /* With fewer samples on a CPU, a request that waited for one was not using it much. */
 #define LEAST_RUNNING 3
+/*
+ * Requests times pauses, and moments times frames, can each pass ten billion. After so many steps,
+ * which take a few seconds, the other requests stay unexplained. A frame is one step.
+ */
+#define MAX_STEPS (1U << 28)
+#define STEPS_OF_PAUSE 32
 
 struct edge {
 	int64_t time;
@@ -35,6 +41,7 @@ struct request_explainer {
 	uint64_t widest_pause_ns; /* the greatest within_ns */
 	VEC(struct edge) edges;
 	VEC(struct point) points;
+	uint64_t steps;
 };
 
 const char *request_part_name(enum request_part part)
@@ -178,9 +185,11 @@ static void add_pauses(struct request_explainer *explainer, const struct request
 
 		if (pause->offset_ns > request->last_ns)
 			break;
+		explainer->steps++;
 		if (pause->pid != request->process.pid ||
 		    (pause->host && pause->host != request->process.host))
 			continue;
+		explainer->steps += STEPS_OF_PAUSE;
 		if (pause->within_ns <= pause->duration_ns)
 			add_interval(explainer, request, pause->offset_ns, end, REQUEST_PAUSES);
 		else if (pause->offset_ns >= request->first_ns && end <= request->last_ns)
@@ -274,8 +283,9 @@ struct candidates {
 	double time;
 };
 
-static void add_candidates(struct candidates *candidates, const struct profile *profile,
-			   const struct moment *moment, uint32_t number)
+/* Returns the number of its frames. */
+static uint32_t add_candidates(struct candidates *candidates, const struct profile *profile,
+			       const struct moment *moment, uint32_t number)
 {
 	const struct frames *frames = profile_frames(profile);
 	double time = has_exact_place(moment) ? (double)moment->duration_ns
@@ -309,6 +319,7 @@ static void add_candidates(struct candidates *candidates, const struct profile *
 			candidate->frame = id;
 		}
 	}
+	return height;
 }
 
 static bool explains_better(const struct candidate *a, const struct candidate *b)
@@ -323,17 +334,18 @@ static frame_id explaining_frame(const struct requests *requests, const struct r
 {
 	struct candidates candidates = { 0 };
 	const struct candidate *best = NULL;
+	uint64_t *steps = &requests->explainer->steps;
 	uint32_t moments = 0;
 	/* A thread loses its CPU wherever it happens to be, so only its running can explain that.
 	 */
 	enum request_part telling = greatest == REQUEST_CPU_WAIT ? REQUEST_RUNNING : greatest;
 
-	for (uint32_t i = 0; i < request->moment_count; i++) {
+	for (uint32_t i = 0; i < request->moment_count && *steps < MAX_STEPS; i++) {
 		const struct moment *moment = request_moment(requests, request, i);
 		uint8_t part = part_of(requests->explainer, moment);
 
 		if (part == telling || (part == PART_IN_JVM && telling == REQUEST_OTHER_WAITS))
-			add_candidates(&candidates, requests->profile, moment, ++moments);
+			*steps += add_candidates(&candidates, requests->profile, moment, ++moments);
 	}
 	vec_for_each(candidate, &candidates.list) {
 		if (candidate->role < ROLE_WAITING && candidate->frame &&
@@ -341,7 +353,9 @@ static frame_id explaining_frame(const struct requests *requests, const struct r
 			best = candidate;
 	}
 	frame_id frame =
-		best && (telling == greatest || moments >= LEAST_RUNNING) ? best->frame : 0;
+		best && *steps < MAX_STEPS && (telling == greatest || moments >= LEAST_RUNNING)
+			? best->frame
+			: 0;
 
 	vec_free(&candidates.list);
 	table_clear(&candidates.by_method, NULL);
@@ -367,6 +381,10 @@ struct request_split request_split(struct requests *requests, const struct reque
 	struct request_split split = { .greatest = REQUEST_UNSEEN };
 	uint64_t most = 0;
 
+	if (explainer->steps >= MAX_STEPS) {
+		split.parts[REQUEST_UNSEEN] = request_length(request);
+		return split;
+	}
 	explainer->edges.count = explainer->points.count = 0;
 	note_lock_times(explainer, requests, request);
 	for (uint32_t i = 0; i < request->moment_count; i++)

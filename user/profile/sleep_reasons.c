@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <stdio.h>
 
+#include "base/vec.h"
 #include "profile/roles.h"
 #include "profile/view.h"
 
@@ -83,30 +84,44 @@ static uint8_t judge_frame(const struct frames *frames, frame_id id)
 }
 
 /* The innermost clue counts, but a park is only the means by which a lock or a socket waits. */
+static enum sleep_reason reason_under(struct sleep_reasons *reasons, frame_id frame,
+				      enum sleep_reason of_callers)
+{
+	uint8_t *known = &reasons->of_frame[frame];
+	uint8_t clue =
+		(*known ?: (*known = 1 + judge_frame(profile_frames(reasons->profile), frame))) - 1;
+
+	if (clue == APPLICATION_FRAME)
+		return SLEEP_UNKNOWN;
+	if (clue == SLEEP_ON_PURPOSE)
+		return of_callers ?: SLEEP_ON_PURPOSE;
+	return clue ?: of_callers;
+}
+
 enum sleep_reason sleep_reason_of(struct sleep_reasons *reasons, stack_id stack)
 {
-	const struct frames *frames = profile_frames(reasons->profile);
-	enum sleep_reason found = SLEEP_UNKNOWN;
+	const struct profile *profile = reasons->profile;
+	VEC(stack_id) unjudged = { 0 };
 
-	if (!reasons->of_frame)
-		reasons->of_frame = xcalloc(frames_count(frames) + 1, 1);
-	while (stack) {
-		const struct stack_node node = profile_stack(reasons->profile, stack);
-		uint8_t *known = &reasons->of_frame[node.frame];
-		uint8_t clue = (*known ?: (*known = 1 + judge_frame(frames, node.frame))) - 1;
-
-		if (clue == APPLICATION_FRAME)
-			break;
-		if (clue == SLEEP_ON_PURPOSE)
-			found = SLEEP_ON_PURPOSE;
-		else if (clue != SLEEP_UNKNOWN)
-			return clue;
-		stack = node.parent;
+	if (!reasons->of_frame) {
+		reasons->of_frame = xcalloc(frames_count(profile_frames(profile)) + 1, 1);
+		reasons->of_stack = xcalloc(profile_stack_count(profile) + 1, 1);
+		reasons->of_stack[0] = 1 + SLEEP_UNKNOWN;
 	}
-	return found;
+	for (stack_id at = stack; !reasons->of_stack[at]; at = profile_stack(profile, at).parent)
+		vec_push(&unjudged, at);
+	for (size_t i = unjudged.count; i--;) {
+		const struct stack_node node = profile_stack(profile, unjudged.items[i]);
+
+		reasons->of_stack[unjudged.items[i]] =
+			1 + reason_under(reasons, node.frame, reasons->of_stack[node.parent] - 1);
+	}
+	vec_free(&unjudged);
+	return reasons->of_stack[stack] - 1;
 }
 
 void sleep_reasons_clear(struct sleep_reasons *reasons)
 {
 	free(take(reasons->of_frame));
+	free(take(reasons->of_stack));
 }

@@ -15,7 +15,7 @@ enum sleep_reason {
 /* All zeroes but for @profile, to begin with. */
 struct sleep_reasons {
 	const struct profile *profile;
-	uint8_t *of_frame; /* 0: not met yet */
+	uint8_t *of_frame, *of_stack; /* one more than what each is; 0: not met yet */
 };
 
 enum sleep_reason sleep_reason_of(struct sleep_reasons *reasons, stack_id stack);

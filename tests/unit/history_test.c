@@ -362,6 +362,7 @@ static void jvms_of_one_pid_on_two_hosts_stay_apart(unused_state)
 						     .match_count = 1 },
 				profile);
 
+	profile_keep_sampled_jvms(of_b);
 	assert_int_equal(jvm_totals_of(profile, 0).jvms, 2);
 	assert_int_equal(jvm_totals_of(profile, 0).moved[FIGURE_SAFEPOINTS], 20);
 	assert_int_equal(jvm_totals_of(of_b, 0).jvms, 1);

@@ -76,14 +76,8 @@ static int gather_store(const struct store_query_options *choice, bool is_base,
 
 	if (!choice->path || (is_base && !choice->base.given))
 		return 0;
-
-	int rc = store_options_read(choice, is_base, &profile, err);
-
-	if (rc < 0)
-		return rc;
-	if (choice->period.matches.count)
-		profile_keep_sampled_jvms(profile);
-	return merger_add(&gathering->merger, profile, choice->path, err);
+	return store_options_read(choice, is_base, &profile, err)
+		       ?: merger_add(&gathering->merger, profile, choice->path, err);
 }
 
 static int gathering_finish(struct gathering *gathering, struct profile **out, struct error *err)
@@ -103,6 +97,9 @@ int report_inputs_read(const struct report_inputs *inputs, struct profile **prof
 			 ?: gather_files(inputs->files, &now, shares_files ? &before : NULL, err)
 			 ?: gathering_finish(&now, profile, err);
 
+	/* Only after merging: a window with no chosen sample may have a chosen JVM's pause. */
+	if (rc == 0 && choice->period.matches.count)
+		profile_keep_sampled_jvms(*profile);
 	if (rc < 0 || (!choice->base.given && !inputs->base_files->count))
 		return rc;
 	return gather_store(choice, true, &before, err)

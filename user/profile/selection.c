@@ -291,8 +291,7 @@ static struct profile *choose_spans(const struct selection *selection,
 	return choose(&others, spans);
 }
 
-static struct profile *choose_samples(const struct selection *selection,
-				      const struct profile *profile)
+struct profile *selection_apply(const struct selection *selection, const struct profile *profile)
 {
 	if (!selection_names_ids(selection) || !history_has_spans(profile_history(profile)))
 		return choose(selection, profile);
@@ -303,13 +302,4 @@ static struct profile *choose_samples(const struct selection *selection,
 	cleanup(profile_freep) struct profile *labelled = profile_with_id_labels(profile);
 
 	return choose(selection, labelled);
-}
-
-struct profile *selection_apply(const struct selection *selection, const struct profile *profile)
-{
-	struct profile *chosen = choose_samples(selection, profile);
-
-	if (chosen && selection->match_count)
-		profile_keep_sampled_jvms(chosen);
-	return chosen;
 }

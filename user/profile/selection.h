@@ -26,8 +26,7 @@ bool selection_takes_all(const struct selection *selection, const struct profile
 
 /*
  * A new profile of just the chosen time and labels, or NULL if @profile lies outside the period.
- * It has no machine code, which cannot be sifted. With labels, only the JVMs that have them keep
- * their own figures.
+ * It has no machine code, which cannot be sifted.
  */
 struct profile *selection_apply(const struct selection *selection, const struct profile *profile);
 

@@ -59,6 +59,7 @@ struct request_walk {
 	struct {
 		__u64 address, size, key, value;
 	} pairs; /* of a context */
+	__u64 key_objects[KEY_COUNT]; /* of the keys that are not found by their bits */
 	__u64 keys[KEY_COUNT], values[KEY_COUNT]; /* these and the rest: references */
 	struct {
 		__u64 trace_id, span_id, parent_ids, name;

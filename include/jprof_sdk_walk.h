@@ -146,10 +146,12 @@ WALK_STEP int sdk_match_object(const struct jvm_offsets *jvm, struct request_wal
 	walk->pairs.size -= 2 * size;
 	walk->pairs.key = heap_reference(walk, place);
 	walk->pairs.value = heap_reference(walk, place + size);
-	WALK_LOOP
-	for (__u64 i = 0; i < KEY_COUNT; i++) {
-		if (!(walk->found >> i & 1) &&
-		    heap_is_same(jvm, walk, walk->pairs.key, walk->keys[i])) {
+	if (heap_is_null(walk, walk->pairs.key))
+		return 1;
+	__u64 object = heap_identity(jvm, walk, walk->pairs.key);
+
+	for (int i = 0; i < KEY_COUNT; i++) {
+		if (object == walk->key_objects[i]) {
 			walk->keys[i] = walk->pairs.key;
 			walk->values[i] = walk->pairs.value;
 			walk->found |= 1 << i;
@@ -159,7 +161,7 @@ WALK_STEP int sdk_match_object(const struct jvm_offsets *jvm, struct request_wal
 	return 1;
 }
 
-/* Reads the keys from their static fields, and then matches them. */
+/* Matches the keys by their objects too, and reads those that are not known from their fields. */
 WALK_STEP int sdk_match_anew(struct request_offsets *offsets, struct request_walk *walk)
 {
 	if (!offsets || !walk)
@@ -168,11 +170,19 @@ WALK_STEP int sdk_match_anew(struct request_offsets *offsets, struct request_wal
 	struct sdk_offsets *sdk = sdk_copy(offsets, walk);
 
 	for (int i = 0; i < KEY_COUNT; i++) {
-		walk->keys[i] = heap_static(jvm, walk, sdk->keys[i].root, sdk->keys[i].offset);
+		walk->keys[i] =
+			sdk_recall(walk, &sdk->keys[i].known)
+				?: heap_static(jvm, walk, sdk->keys[i].root, sdk->keys[i].offset);
 		walk->values[i] = 0;
 	}
 	walk->found = sdk->absent_keys;
 	sdk_match_bits(jvm, walk);
+	WALK_LOOP
+	for (int i = 0; i < KEY_COUNT; i++) {
+		walk->key_objects[i] = 0;
+		if (walk->has_aliases && walk->keys[i] && !(walk->found & 1 << i))
+			walk->key_objects[i] = heap_identity(jvm, walk, walk->keys[i]);
+	}
 	WALK_LOOP
 	for (int pair = 0; pair < MAX_CONTEXT_KEYS; pair++) {
 		if (!walk->has_aliases || !sdk_match_object(jvm, walk))

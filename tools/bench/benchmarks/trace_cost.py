@@ -86,11 +86,11 @@ def time_to_start(jdk: Jdk) -> None:
 
 
 def memory(jdk: Jdk) -> None:
-    """Each request has a name of its own, so the endpoints are at their bound too."""
+    """Each request has a name of its own, so every bound is met by the first reading."""
     with contextlib.ExitStack() as stack:
         store = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         jvm = stack.enter_context(start_requests(jdk, "names", flags=["-Drequest_ns=10000"]))
-        daemon = stack.enter_context(Daemon(store, "-p", jvm.pid, "-F", 999, "--interval", 2))
+        daemon = stack.enter_context(Daemon(store, "-p", jvm.pid, "-F", 3999, "--interval", 2))
         table = Table("Requests", "Samples in requests", "Daemon's MiB")
         sizes = []
         for due in range(REQUESTS // 4, REQUESTS + 1, REQUESTS // 4):

@@ -103,14 +103,25 @@ def test_a_context_that_is_published_after_the_start(tmp_path):
     assert {expected(1), expected(2)} <= set(labels_by_function(file, "cpu"))
 
 
+ON_AN_OLD_KERNEL = """
+set -e
+jprof=$0 out=$1
+shift
+$jprof -e wall,lock,alloc,page-faults,syscalls:sys_enter_pause,libc:pause -o /tmp/all.pb.gz -- true
+mkfifo /tmp/input /tmp/output
+"$@" <>/tmp/input >/tmp/output &
+read ready </tmp/output
+$jprof -p $! -e wall -F 199 -d 5 -o $out
+kill $!
+"""
+
+
 @pytest.mark.guest
 def test_an_old_verifier_takes_every_program(tmp_path):
     """It allows fewer calls and less stack than a new one."""
-    events = "wall,lock,alloc,page-faults,syscalls:sys_enter_pause,libc:pause"
-    script = f'out=$1; shift; sleep 4 | "$0" -e {events} -d 3 -o $out -- "$@"'
-    command = ["sh", "-c", script, JPROF, RESULTS / "out.pb.gz", *publisher("late-descriptor")]
+    command = ["sh", "-c", ON_AN_OLD_KERNEL, JPROF, RESULTS / "out.pb.gz"]
+    command += publisher("late-descriptor")
     run = run_in_guest(debian_kernel("6.1-rt"), command, tmp_path, own_clock=False)
     run.check_kernel()
-    file = tmp_path / "out.pb.gz"
-    assert file.exists(), run.read("output")
-    assert {expected(1), expected(2), expected(3)} <= set(labels_by_function(file))
+    assert run.status == 0, run.read("output")
+    assert set(labels_by_function(tmp_path / "out.pb.gz")) == ALL

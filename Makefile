@@ -20,7 +20,9 @@ endif
 
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wformat=2 -Wvla -Wstrict-prototypes -Wmissing-prototypes
 ALL_CPPFLAGS = -D_GNU_SOURCE -DJPROF_VERSION='"$(VERSION)"' -Iuser -Iinclude -isystem $(BUILD)/gen $(CPPFLAGS)
-ALL_CFLAGS = -std=gnu11 -pthread -fPIC -fvisibility=hidden -fstack-protector-strong $(WARNINGS) $(SANITIZERS) $(CFLAGS)
+# Every CPU then computes the same, with a char or a float.
+ARITHMETIC := -fsigned-char -ffp-contract=off
+ALL_CFLAGS = -std=gnu11 $(ARITHMETIC) -pthread -fPIC -fvisibility=hidden -fstack-protector-strong $(WARNINGS) $(SANITIZERS) $(CFLAGS)
 ALL_LDFLAGS = -pthread -Wl,--as-needed,-z,relro,-z,now $(SANITIZERS) $(LDFLAGS)
 
 BUILD_PACKAGES := gcc libc6-dev libxxhash-dev uthash-dev libjansson-dev

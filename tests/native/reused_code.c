@@ -6,8 +6,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#ifdef __x86_64__
 /* push rbp; mov rbp, rsp; mov ecx, 0x100000; 1: dec ecx; jnz 1b; pop rbp; ret */
 static const char loop[] = "\x55\x48\x89\xe5\xb9\x00\x00\x10\x00\xff\xc9\x75\xfc\x5d\xc3";
+#else
+/* stp x29, x30, [sp, -16]!; mov x29, sp; mov w0, 0x100000; 1: subs w0, w0, 1; b.ne 1b; ldp; ret */
+static const unsigned int loop[] = { 0xa9bf7bfd, 0x910003fd, 0x52a00200, 0x71000400,
+				     0x54ffffe1, 0xa8c17bfd, 0xd65f03c0 };
+#endif
 
 static void announce(void *code, const char *name)
 {
@@ -40,6 +46,7 @@ int main(void)
 			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	memcpy(code, loop, sizeof(loop));
+	__builtin___clear_cache(code, (char *)code + sizeof(loop));
 	announce(code, "first");
 	call_first(code);
 	announce(code, "second");

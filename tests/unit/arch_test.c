@@ -121,9 +121,7 @@ static void check_signed(const char *path, struct replay_case *replay,
 	struct arch signing = *replay->arch;
 
 	replay_walk(replay, replay->memory, &plain);
-	/* Only the innermost compiled frame has its skid undone, and only inferred cases saved
-	 * that. */
-	if (!strstr(path, "inferred"))
+	if (!(sample->flags & RECORD_SKIDDED))
 		assert_int_equal(plain.leaf_pc, sample->registers.value[REGISTER_PC]);
 	sign_return_addresses(&sample->stack, &physical);
 	for (size_t i = 0; i < sample->chunk_count; i++)

@@ -237,6 +237,7 @@ static size_t compare(const uint8_t *bytes, size_t size, struct tally *tally)
 	return reference.instruction.length;
 }
 
+#ifdef __x86_64__
 static struct tally compare_file(const char *path)
 {
 	cleanup(closep) int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -273,6 +274,7 @@ static void agrees_on_libjvm(unused_state)
 	assert_true(tally.agreed > 100000);
 	assert_int_equal(tally.refused, 0);
 }
+#endif
 
 struct generated_code {
 	const struct jvm *jvm;
@@ -366,8 +368,10 @@ static void agrees_on_random_bytes(unused_state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+#ifdef __x86_64__
 		cmocka_unit_test(agrees_on_the_c_library),
 		cmocka_unit_test(agrees_on_libjvm),
+#endif
 		cmocka_unit_test(agrees_on_generated_code),
 		cmocka_unit_test(agrees_on_random_bytes),
 	};

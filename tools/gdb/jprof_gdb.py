@@ -5,6 +5,7 @@ An unwinder and a frame filter over jprof's walker, which is the library beside 
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import os
 import re
@@ -25,6 +26,8 @@ INTERFACE_VERSION = 2
 WORD_MASK = 2**64 - 1
 # A frame's id must be the same wherever its PC is, and its caller's SP alone tells it apart.
 ANY_FUNCTION = 1
+# On a CPU that signs return addresses, GDB asks each frame for these, to strip its caller's.
+SIGNATURE_MASKS = ("pauth_dmask", "pauth_cmask")
 
 Read = ctypes.CFUNCTYPE(c_bool, c_uint64, c_void_p, c_size_t)
 FindSymbol = ctypes.CFUNCTYPE(c_uint64, c_char_p)
@@ -198,6 +201,9 @@ class Jvm(gdb.unwinder.Unwinder):
         for index, name in enumerate(self.caller_registers):
             if walked.caller[index]:
                 info.add_saved_register(name, gdb.Value(walked.caller[index]).cast(sp.type))
+        for name in SIGNATURE_MASKS:
+            with contextlib.suppress(ValueError, gdb.error):
+                info.add_saved_register(name, pending.read_register(name))
         return info
 
     def __call__(self, pending_frame: Any) -> Any:

@@ -12,7 +12,7 @@ ALL_CPPFLAGS += -isystem $(JDK_INCLUDE) -isystem $(JDK_INCLUDE)/linux
 
 WRITER := $(BUILD)/libjprof-perfmap.so
 WRITER_SOURCES := $(wildcard tools/perfmap/*.c)
-WRITER_CFLAGS := -std=gnu11 -O2 -fPIC -fvisibility=hidden -fstack-protector-strong \
+WRITER_CFLAGS := -std=gnu11 $(ARITHMETIC) -O2 -fPIC -fvisibility=hidden -fstack-protector-strong \
 	-U_FORTIFY_SOURCE $(WARNINGS)
 
 all: $(WRITER)

@@ -9,10 +9,10 @@
  *    emulator behind infer_rule() and find_jvm_rules(). Cores and replay cases now work anywhere.
  * 2. In arch/NAME/host.c, define what arch/host.h declares. It is compiled only for NAME.
  * 3. Write bpf/NAME/cpu.bpf.h and vmlinux/NAME/kernel_cpu.h. bpf/stack.bpf.h also expects a
- *    thread's control block at the address that thread_pointer() gives.
- * 4. Add the CPU's words to CPU_WORDS in tools/lint/layers.py, and build with `make ARCH=NAME`.
- * 5. Port tests/unit/arch_test.c, tests/native/ and tests/fuzz/core_fuzz.c, which use the host's
- *    registers. Run the oracle on each JDK, and add cases with tests/replay/refresh.
+ *    thread's control block at the top of its stack, next to its thread pointer.
+ * 4. Add the CPU to tools/lint/layers.py and tools/setup/cross.mk. `make ARCH=NAME` builds for it.
+ * 5. Port the tests that ask the preprocessor for the CPU. Run the oracle on each JDK, and add
+ *    replay cases, in an emulated machine if need be.
  * 6. Run `make bench ONLY=inlining`: the weights in infer/ were fitted on another CPU's code.
  */
 #pragma once
@@ -128,8 +128,8 @@ struct arch {
 	 */
 	struct step_rule (*infer_rule)(struct memory *memory, uint64_t function, uint64_t pc,
 				       bool at_return);
-	/* Whether @pc is just after the system call clone. NULL if no CFI covers that place. */
-	bool (*follows_clone)(struct memory *memory, uint64_t pc);
+	/* Corrects a @rule of CFI that says that the code at @pc has no frame. May be NULL. */
+	void (*amend_rule)(struct memory *memory, uint64_t pc, struct step_rule *rule);
 	/* Whether @registers, just after the system call clone, are those of the new thread. */
 	bool (*is_new_thread)(const struct registers *registers);
 	/* Whether @address is the one that makecontext gives a coroutine to return to. */

@@ -205,6 +205,25 @@ static void read_rule(const struct arch *arch, Dwarf_Frame *frame, int return_co
 	}
 }
 
+/*
+ * With a link register, the PLT pushes that for glibc's lazy resolver. The resolver's CFI tells
+ * where it is, but leaves it out of the CFA.
+ */
+static void include_return_address(struct step_rule *rule)
+{
+	const struct saved_register *pc = &rule->saved[REGISTER_PC];
+	const int16_t pushed = 2 * sizeof(uint64_t);
+
+	if (pc->how != SAVED_AT || pc->base != BASE_CFA || pc->offset != pushed / 2 ||
+	    rule->cfa.indirect ||
+	    __builtin_add_overflow(rule->cfa.offset, pushed, &rule->cfa.offset))
+		return;
+	for (size_t reg = 0; reg < MAX_RULE_REGISTERS; reg++) {
+		if (rule->saved[reg].how == SAVED_AT && rule->saved[reg].base == BASE_CFA)
+			rule->saved[reg].offset -= pushed;
+	}
+}
+
 bool cfi_find(struct cfi *cfi, uint64_t address, struct step_rule *out)
 {
 	cleanup(freep) Dwarf_Frame *frame = NULL;
@@ -224,6 +243,8 @@ bool cfi_find(struct cfi *cfi, uint64_t address, struct step_rule *out)
 		return true;
 	}
 	read_rule(cfi->arch, frame, return_column, address, &rule);
+	if (cfi->arch->link_register != NO_REGISTER)
+		include_return_address(&rule);
 	if (rule.kind != RULE_ROOT && (!has_cfa || rule.saved[REGISTER_PC].how == SAVED_UNKNOWN))
 		return false;
 	*out = rule;

@@ -16,7 +16,7 @@ enum site_flag {
 	/* The stepper sets these three. */
 	SITE_INFERRED = 8, /* the rule is not from CFI, so its result has to be verified */
 	SITE_AFTER_CALL = 16, /* a call instruction was seen to end here */
-	SITE_EXAMINED = 32, /* it is known whether it is a coroutine's exit, or follows clone */
+	SITE_EXAMINED = 32, /* its code has been checked for what CFI does not tell */
 };
 
 #define SITE_MAX_FRAMES 32

@@ -113,14 +113,12 @@ static struct site *find_site(struct native_space *space, uint64_t pc, bool at_r
 			site->frame_count = 0;
 		}
 	}
-	/* CFI that goes on past the system call describes only the parent. */
 	if (!at_return && !(site->flags & SITE_EXAMINED)) {
 		const struct arch *arch = native_space_arch(space);
 
 		site->flags |= SITE_EXAMINED;
-		if (arch->follows_clone && site->rule.kind == RULE_FRAME &&
-		    !site->rule.cfa.offset && arch->follows_clone(native_space_code(space), pc))
-			site->rule.kind = RULE_CLONE;
+		if (arch->amend_rule && site->rule.kind == RULE_FRAME && !site->rule.cfa.offset)
+			arch->amend_rule(native_space_code(space), pc, &site->rule);
 	}
 	if (site->rule.kind == RULE_MISSING) {
 		uint64_t function = site->flags & SITE_IN_FUNCTION ? pc - site->function_offset : 0;

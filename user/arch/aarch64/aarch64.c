@@ -90,7 +90,7 @@ const struct arch arch_aarch64 = {
 	},
 	.has_locals_above_frame_pointer = true,
 	.infer_rule = a64_infer_rule,
-	.follows_clone = a64_follows_clone,
+	.amend_rule = a64_amend_rule,
 	.is_new_thread = a64_is_new_thread,
 	.is_coroutine_exit = a64_is_coroutine_exit,
 	.thread_pointer_of = a64_thread_pointer_of,

@@ -44,7 +44,7 @@ bool a64_holds_constant(const uint8_t *code, size_t size, uint32_t constant);
 /* native_rules.c */
 struct step_rule a64_infer_rule(struct memory *memory, uint64_t function, uint64_t pc,
 				bool at_return);
-bool a64_follows_clone(struct memory *memory, uint64_t pc);
+void a64_amend_rule(struct memory *memory, uint64_t pc, struct step_rule *rule);
 bool a64_is_new_thread(const struct registers *registers);
 bool a64_is_coroutine_exit(struct memory *memory, uint64_t address);
 

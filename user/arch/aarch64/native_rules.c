@@ -4,6 +4,8 @@
 
 /* Instructions to emulate for one site. */
 #define EMULATION_BUDGET 4000
+/* For the resolver of a symbol that is bound lazily. */
+#define PUSHED_BY_PLT 16
 
 #define SYSTEM_CALL 0xd4000001
 #define SET_CALL_NUMBER(number) (0xd2800008 | (number) << 5) /* mov x8, NUMBER */
@@ -25,7 +27,7 @@ static bool makes_system_call(struct memory *memory, uint64_t address, uint32_t 
 }
 
 /* glibc: svc; cmp x0, #0; b.eq child. musl: svc; cbz x0, child. fork() tests for an error first. */
-bool a64_follows_clone(struct memory *memory, uint64_t pc)
+static bool follows_clone(struct memory *memory, uint64_t pc)
 {
 	const uint32_t compare_with_zero = 0xf100001f;
 	const uint64_t test = word_at(memory, pc - A64_INSTRUCTION_SIZE) == compare_with_zero
@@ -39,23 +41,45 @@ bool a64_follows_clone(struct memory *memory, uint64_t pc)
 		a64_read(memory, test).kind == A64_BRANCH);
 }
 
+/* `bti c; stp x8, x9, [sp, -N]!`. The CFI tells only after the first of what the PLT has pushed. */
+static bool starts_resolver(struct memory *memory, uint64_t pc)
+{
+	return (word_at(memory, pc + A64_INSTRUCTION_SIZE) & 0xffc07fff) == 0xa98027e8 &&
+	       a64_read(memory, pc).kind == A64_OTHER && !a64_read(memory, pc).writes;
+}
+
+/* The CFI of clone goes on past the system call, and describes only the parent. */
+void a64_amend_rule(struct memory *memory, uint64_t pc, struct step_rule *rule)
+{
+	if (follows_clone(memory, pc))
+		rule->kind = RULE_CLONE;
+	else if (starts_resolver(memory, pc))
+		rule->cfa.offset = PUSHED_BY_PLT;
+}
+
 bool a64_is_new_thread(const struct registers *registers)
 {
 	return register_is_known(registers, A64_X0) && !registers->value[A64_X0];
 }
 
-/* glibc's __startcontext, which no call precedes: mov x0, x19; cbnz x0, setcontext; b exit */
+/* glibc's __startcontext: from 2.41 blr x20; then mov x0, x19; cbnz x0, setcontext; b exit */
 bool a64_is_coroutine_exit(struct memory *memory, uint64_t address)
 {
-	const uint32_t take_next_context = 0xaa1303e0;
-	uint32_t code[3];
+	const uint32_t call_coroutine = 0xd63f0280, take_next_context = 0xaa1303e0;
+	const uint32_t if_there_is_one = 0xb5000000, any_target = 0x00ffffe0;
+	uint32_t code[4];
 
-	return memory_read(memory, address, code, sizeof(code)) && code[0] == take_next_context &&
-	       a64_decode(code[1]).kind == A64_BRANCH && a64_decode(code[2]).kind == A64_JUMP &&
-	       !a64_follows_call(memory, address);
+	if (!memory_read(memory, address - sizeof(*code), code, sizeof(code)) ||
+	    code[1] != take_next_context || (code[2] & ~any_target) != if_there_is_one)
+		return false;
+	enum a64_kind before = a64_decode(code[0]).kind;
+
+	return a64_decode(code[3]).kind == A64_JUMP &&
+	       (code[0] == call_coroutine || (before != A64_CALL && before != A64_CALL_REGISTER));
 }
 
 struct inference {
+	struct memory *memory;
 	uint64_t pc;
 	bool at_return;
 	bool called; /* a call has been passed */
@@ -86,6 +110,12 @@ static bool is_tail_call(const struct a64_event *event)
 		(is_offset_from(sp, A64_SP) && sp.offset[0] > 0));
 }
 
+/* The head of a PLT is `stp x16, x30, [sp, -16]!`, three instructions, and then @jump. */
+static int64_t pushed_for_resolver(struct memory *memory, uint64_t jump)
+{
+	return word_at(memory, jump - 4 * A64_INSTRUCTION_SIZE) == 0xa9bf7bf0 ? PUSHED_BY_PLT : 0;
+}
+
 /* A path that runs past a call that never returns has lost the link register, and is declined. */
 static bool accept_exit(void *context, const struct a64_event *event)
 {
@@ -94,7 +124,9 @@ static bool accept_exit(void *context, const struct a64_event *event)
 
 	if (event->type != A64_AT_RETURN && !is_tail_call(event))
 		return false;
-	const struct symbolic_value cfa = machine_register(event->machine, A64_SP);
+	const struct symbolic_value cfa =
+		symbolic_add(machine_register(event->machine, A64_SP),
+			     pushed_for_resolver(inference->memory, event->pc));
 	const struct symbolic_value pc = machine_register(
 		event->machine, event->type == A64_AT_RETURN ? event->instruction->base : A64_LR);
 
@@ -152,7 +184,7 @@ static bool accept_from_entry(void *context, const struct a64_event *event)
 static struct step_rule emulate(struct memory *memory, uint64_t function, uint64_t pc,
 				bool at_return)
 {
-	struct inference inference = { .pc = pc, .at_return = at_return };
+	struct inference inference = { .memory = memory, .pc = pc, .at_return = at_return };
 	struct a64_emulation emulation = { .memory = memory,
 					   .end = UINT64_MAX,
 					   .budget = EMULATION_BUDGET,
@@ -181,7 +213,7 @@ struct step_rule a64_infer_rule(struct memory *memory, uint64_t function, uint64
 		if (makes_system_call(memory, pc - back, RT_SIGRETURN))
 			return (struct step_rule){ .kind = RULE_SIGNAL };
 	}
-	if (!at_return && a64_follows_clone(memory, pc))
+	if (!at_return && follows_clone(memory, pc))
 		rule.kind = RULE_CLONE;
 	else if (at_return || pc != function)
 		rule = emulate(memory, function, pc, at_return);

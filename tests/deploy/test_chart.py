@@ -25,6 +25,7 @@ EVERYTHING = {
     "secret": {"name": "tokens", "values": {"JPROF_PYROSCOPE_HEADERS": "Authorization=x"}},
     "tolerations": [{"key": "java", "operator": "Exists"}],
     "resources": {"limits": {"memory": "2Gi"}},
+    "architectures": ["arm64"],
     "priorityClassName": "system-node-critical",
 }
 
@@ -55,6 +56,8 @@ def test_every_value_reaches_the_pod(everything):
     pod = pod_of(objects["DaemonSet"])
     (container,) = pod["spec"]["containers"]
     assert container["image"] == "registry.example.com/jprof:7"
+    (nodes,) = pod["spec"]["affinity"]["nodeAffinity"].values()
+    assert nodes["nodeSelectorTerms"][0]["matchExpressions"][0]["values"] == ["arm64"]
     assert set(container["args"]) >= {
         *("--event=cpu,alloc", "--pyroscope=http://pyroscope:4040", "--otlp=http://otel:4318"),
         *("--tenant=t", *EVERYTHING["extraArgs"]),

@@ -31,7 +31,7 @@ uninstall:
 deb: all $$(INSTALL_SOURCES)
 	@rm -rf $(BUILD)/deb
 	@$(MAKE) --silent install DESTDIR=$(BUILD)/deb/root PREFIX=/usr
-	@$(PACKAGING)/build-deb $(BUILD)/deb $(VERSION) $(BUILD)
+	@$(PACKAGING)/build-deb $(BUILD)/deb $(VERSION) $(BUILD) $(if $(CROSS),$(DEBIAN_ARCH) $(SYSROOT))
 
 # Other distributions have other versions of our libraries, so the RPM's binary holds all but glibc.
 GLIBC_LIBS := -lm -lresolv -ldl

@@ -27,8 +27,15 @@ spec:
       hostPID: true
       automountServiceAccountToken: false
       nodeSelector:
-        kubernetes.io/arch: amd64
         kubernetes.io/os: linux
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+              - matchExpressions:
+                  - key: kubernetes.io/arch
+                    operator: In
+                    values: [amd64, arm64]
       tolerations:
         - operator: Exists
       containers:

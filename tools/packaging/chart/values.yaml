@@ -32,7 +32,9 @@ resources:
 
 tolerations:
   - operator: Exists
-nodeSelector: { kubernetes.io/os: linux, kubernetes.io/arch: amd64 }
+nodeSelector: { kubernetes.io/os: linux }
+# Those that the image was built for.
+architectures: [amd64, arm64]
 priorityClassName: ""
 
 # For the Prometheus Operator.

@@ -34,6 +34,14 @@ spec:
       {{- end }}
       nodeSelector:
         {{- toYaml .Values.nodeSelector | nindent 8 }}
+      affinity:
+        nodeAffinity:
+          requiredDuringSchedulingIgnoredDuringExecution:
+            nodeSelectorTerms:
+              - matchExpressions:
+                  - key: kubernetes.io/arch
+                    operator: In
+                    values: [{{ join ", " .Values.architectures }}]
       tolerations:
         {{- toYaml .Values.tolerations | nindent 8 }}
       containers:

@@ -18,7 +18,7 @@ aarch64-programs: all aarch64-static $(ARM_SHORT_PARTS) $(ARM_OTHER_PARTS)
 
 test-aarch64:
 	$(call prepare,$(TEST_PACKAGES),aarch64-programs)
-	@$(RUN_PYTHON) -m pytest $(or $(TESTS),tests/aarch64/test_short.py tests/aarch64/thorough.py)
+	@$(RUN_PYTHON) -m pytest $(or $(TESTS),tests/aarch64)
 
 $(ARM_SHORT_PARTS) $(ARM_OTHER_PARTS):
 	@tests/aarch64/fetch $@

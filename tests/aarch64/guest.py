@@ -1,6 +1,5 @@
 """Runs scripts in an emulated arm64 machine, with Debian's kernels and JDKs."""
 
-import shlex
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -58,10 +57,18 @@ def run(
     return done
 
 
-def run_script(script: str, name: str, majors: Sequence[int] = (), **options: str) -> GuestRun:
+def run_script(
+    script: str,
+    name: str,
+    majors: Sequence[int] = (),
+    *,
+    kernel: str = "4k",
+    root: str = "root",
+    cpu: str = CPU,
+) -> GuestRun:
     """Runs lines of bash that must succeed, after tests/aarch64/prelude."""
-    prelude = shlex.quote(str(ROOT / "tests/aarch64/prelude"))
-    done = run(["bash", "-c", f". {prelude}\n{script}"], name, majors, **options)  # type: ignore[arg-type]
+    command = ["bash", "-c", f". tests/aarch64/prelude\n{script}"]
+    done = run(command, name, majors, kernel=kernel, root=root, cpu=cpu)
     if done.status != 0:
         raise AssertionError(f"the script failed in {done.folder}:\n{done.read('output')[-5000:]}")
     return done

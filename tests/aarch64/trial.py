@@ -28,9 +28,16 @@ FAR_CODE = "-XX:ReservedCodeCacheSize=1g"
 MODULES = ("java.base", "java.compiler", "jdk.compiler", "jdk.zipfs")
 
 
-def java(major: int, program: str | Path, *args: object, flags: Sequence[str] = ()) -> str:
+def java(
+    major: int,
+    program: str | Path,
+    *args: object,
+    flags: Sequence[str] = (),
+    classpath: Sequence[Path] = (),
+) -> str:
     """The command that runs tests/java/PROGRAM.java, or a source file, in the guest."""
-    words = [guest.jdk_home(major) / "bin/java", *flags, "-cp", compile_java(program)]
+    path = ":".join(map(str, [compile_java(program, classpath=classpath), *classpath]))
+    words = [guest.jdk_home(major) / "bin/java", *flags, "-cp", path]
     return shlex.join(map(str, [*words, Path(program).stem, *args]))
 
 
@@ -50,6 +57,18 @@ def bytecode(major: int, stacks: Folded, classpath: Sequence[Path] = ()) -> Byte
     return Bytecode(find_jdk(major), stacks, classpath, [*places, []])
 
 
+def generated_command(major: int, seed: int, flags: Sequence[str]) -> str:
+    source = write_sources(generate(seed)) / "Oracle.java"
+    library = jni_library(source.with_name("oracle.c"))
+    return java(major, source, library, WORKERS, flags=["-Xmx256m", *flags])
+
+
+def checker_for(major: int, seed: int, stacks: Folded, exact: bool) -> Checker:
+    program = generate(seed)
+    classes = compile_java(write_sources(program) / "Oracle.java")
+    return Checker(program, bytecode(major, stacks, [classes]), exact)
+
+
 @dataclass
 class Trial:
     """One JVM under jprof, for so many seconds of the guest's clock."""
@@ -61,47 +80,48 @@ class Trial:
     kernel: str = "4k"
     cpu: str = guest.CPU
     seed: int = 1
-    warmup: float = 0
-    name: str = ""
+    warmup: float = 1
 
-    def sample(self, command: str, *options: object, before: str = "") -> GuestRun:
+    def sample(self, start: str, *options: object) -> GuestRun:
+        """`start` is a line of the script that sets $pid."""
         words = ["-d", self.seconds, *FLAGS, *options, *self.jprof_flags]
         script = f"""
-            {before}
-            start jvm {command}
+            {start}
             sleep {self.warmup}
             jprof -p $pid -o stacks.folded --stats stats.json {shlex.join(map(str, words))}
             stop
         """
-        name = self.name or f"jdk{self.major}"
-        return guest.run_script(script, name, [self.major], kernel=self.kernel, cpu=self.cpu)
+        return guest.run_script(
+            script, f"jdk{self.major}", [self.major], kernel=self.kernel, cpu=self.cpu
+        )
 
     def generated(self) -> Tally:
-        program = generate(self.seed)
-        source = write_sources(program) / "Oracle.java"
-        library = jni_library(source.with_name("oracle.c"))
-        command = java(self.major, source, library, WORKERS, flags=["-Xmx256m", *self.jvm_flags])
-        done = self.sample(command, "-F", RATE, "--threads")
+        done = self.sample(
+            f"start jvm {generated_command(self.major, self.seed, self.jvm_flags)}",
+            "-F",
+            RATE,
+            "--threads",
+        )
         tids = re.findall(r"^tid=(\d+)", done.read("jvm.log"), re.M)
         everything = parse_folded(done.read("stacks.folded"))
         stacks = of_threads(everything, rf"\[.* tid=({'|'.join(tids)})\]")
         exact = any(re.search(EXACT_FLAGS, flag) for flag in [*self.jvm_flags, *self.jprof_flags])
-        classes = bytecode(self.major, stacks, [compile_java(source)])
-        return judge_generated(Checker(program, classes, exact), stacks)
+        return judge_generated(checker_for(self.major, self.seed, stacks, exact), stacks)
 
     def javac(self) -> Tally:
         """Judges the samples of all its threads, by the bytecode alone."""
         command = java(self.major, SOURCES / "JavacLoop.java", 9999, 0, flags=self.jvm_flags)
-        archive = guest.jdk_home(self.major) / ("src.zip" if self.major == 8 else "lib/src.zip")
+        # One compilation takes minutes, so it is sampled from its start.
         done = self.sample(
-            command, "-F", 1999, before=f"ln -sf {sources_of(self.major)} {archive}"
+            f"{provide_sources(self.major)}; {command} >jvm.log 2>&1 & pid=$!", "-F", 999
         )
         stacks = parse_folded(done.read("stacks.folded"))
         return Tally(stacks, bytecode(self.major, stacks).check)
 
 
-def sources_of(major: int) -> Path:
-    """This machine's src.zip, where the guest can see it."""
-    home = find_jdk(major).home
-    source = next(path for path in (home / "src.zip", home / "lib/src.zip") if path.exists())
-    return cached("jdk-sources", [source], lambda out: shutil.copy(source, out)) / "src.zip"
+def provide_sources(major: int) -> str:
+    """The command that gives the guest's JDK the src.zip of this machine's."""
+    name = "src.zip" if major == 8 else "lib/src.zip"
+    source = find_jdk(major).home / name
+    folder = cached("jdk-sources", [source], lambda out: shutil.copy(source, out))
+    return f"ln -sf {folder}/src.zip {guest.jdk_home(major) / name}"

@@ -1,5 +1,6 @@
 """`--asm` on running programs, and `jprof annotate` once they have gone."""
 
+import platform
 import re
 
 import pytest
@@ -14,6 +15,9 @@ FLAGS += ["-Xbatch", "-XX:CompileCommand=quiet", "-XX:CompileCommand=dontinline,
 FLAGS += ["-XX:CompileCommand=dontinline,Checkout::total"]
 # Where objdump has another name for the same instruction.
 SYNONYMS = {"je": "jz", "jne": "jnz", "movabs": "mov", "xchg": "nop", "cs": "nop", "data16": "nop"}
+IS_INTEL = platform.machine() == "x86_64"
+# Capstone prints the instructions that this alias stands for.
+MOVES = {} if IS_INTEL else {"movz": "mov", "movn": "mov"}
 
 
 def record(process, path, *args):
@@ -43,9 +47,11 @@ def test_a_compiled_method_has_its_lines_loop_calls_and_inlined_scopes(major, tm
     rows = instructions_of(annotate(path, "Checkout.total", "--asm", "--all"))
     assert not [text for _, share, _, text, _ in rows if share and text.startswith(".byte")]
     in_loops = [(text.split()[0], remarks) for _, _, loops, text, remarks in rows if loops]
-    assert any(op == "call" and "-> Checkout.audit" in remarks for op, remarks in in_loops)
+    assert any(op in ("call", "bl") and "-> Checkout.audit" in remarks for op, remarks in in_loops)
     scope = r"Checkout.mix:2[789] < Checkout.total:18$"
-    assert any(op == "imul" and re.search(scope, remarks) for op, remarks in in_loops)
+    assert any(
+        op in ("imul", "mul", "madd") and re.search(scope, remarks) for op, remarks in in_loops
+    )
     assert "in Checkout.total(int), compiled by C2" in annotate(path, "mix", "--asm")
 
 
@@ -59,14 +65,15 @@ def test_a_native_function_is_as_objdump_has_it_and_is_kept_only_on_request(tmp_
 
     output = annotate(path, "grind", "--asm", "--all", "--source", source.parent)
     rows = instructions_of(output)
-    listing = run_tool("objdump", "-Mintel", "--no-show-raw-insn", "--disassemble=grind", program)
-    expected = re.findall(r"^ +([0-9a-f]+):\t(\w+) *(.*)", listing, re.M)
-    assert [(row[0], row[3].split()[0]) for row in rows] == [
+    syntax = ["-Mintel"] * IS_INTEL
+    listing = run_tool("objdump", *syntax, "--no-show-raw-insn", "--disassemble=grind", program)
+    expected = re.findall(r"^ +([0-9a-f]+):\t([\w.]+)[ \t]*([^/\n]*)", listing, re.M)
+    assert [(row[0], MOVES.get(op := row[3].split()[0], op)) for row in rows] == [
         (int(address, 16), SYNONYMS.get(name, name)) for address, name, _ in expected
     ]
     for row, (_, name, operands) in zip(rows, expected, strict=True):
         if SYNONYMS.get(name, name) != "nop":
-            registers = r"\b(?:[re][a-d]x|[re][sd]i|r\d+[bwd]?)\b"
+            registers = r"\b(?:[re][a-d]x|[re][sd]i|[rxw]\d+[bwd]?)\b"
             assert re.findall(registers, row[3]) == re.findall(registers, operands)
     assert any(loops and "-> helper" in remarks for _, _, loops, _, remarks in rows)
     own = float(re.search(r"([\d.]+)% self", output)[1])

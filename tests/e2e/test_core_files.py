@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import platform
 import shutil
 import signal
 import struct
@@ -116,7 +117,10 @@ def test_sysroot_and_other_builds(scratch):
     assert "in_epoll(sleepers)" in right.text
 
     sysroot = scratch / "sysroot"
-    for path in (program, *Path("/usr/lib/x86_64-linux-gnu").glob("l[di][-b][lc][i.]*[26]")):
+    for path in (
+        program,
+        *Path(f"/usr/lib/{platform.machine()}-linux-gnu").glob("l[di][-b][lc][i.]*[26]"),
+    ):
         copy = sysroot / path.relative_to("/")
         copy.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(path, copy)

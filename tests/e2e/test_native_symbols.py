@@ -1,6 +1,7 @@
 """Names and lines of native frames, wherever they are kept, through the real profiler."""
 
 import os
+import platform
 import re
 import shutil
 import signal
@@ -170,7 +171,7 @@ def test_a_container_with_musl_and_a_build_id_folder_of_its_own(tmp_path):
     name = build_id(library)
     split(library, tmp_path, tmp_path / f"usr/lib/debug/.build-id/{name[:2]}/{name[2:]}.debug")
     (tmp_path / "lib").mkdir()
-    shutil.copy("/lib/ld-musl-x86_64.so.1", tmp_path / "lib")
+    shutil.copy(f"/lib/ld-musl-{platform.machine()}.so.1", tmp_path / "lib")
     shutil.copy(host("musl-gcc"), tmp_path)
     inside = ["unshare", "--mount", f"--root={tmp_path}", "--setuid=65534"]
     tmp_path.chmod(0o755)
@@ -179,7 +180,7 @@ def test_a_container_with_musl_and_a_build_id_folder_of_its_own(tmp_path):
 
 
 def test_the_hosts_build_id_folder_names_libc():
-    name = build_id("/lib/x86_64-linux-gnu/libc.so.6")
+    name = build_id(f"/lib/{platform.machine()}-linux-gnu/libc.so.6")
     need(Path(f"/usr/lib/debug/.build-id/{name[:2]}/{name[2:]}.debug").exists(), "libc6-dbg")
     assert_mostly(sample_library(chain())[0], "__libc_start_main;__libc_start_call_main;main")
 

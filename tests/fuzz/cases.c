@@ -16,7 +16,9 @@ static struct replay_case **cases;
 size_t cases_count(void)
 {
 	if (!cases) {
-		require(glob("tests/replay/*.json.gz", 0, NULL, &paths) == 0);
+		/* Targets and corpora know a case by its index, so those of x86-64 stay first. */
+		require(glob("tests/replay/jdk*.json.gz", 0, NULL, &paths) == 0);
+		require(glob("tests/replay/[!j]*.json.gz", GLOB_APPEND, NULL, &paths) == 0);
 		cases = xcalloc(paths.gl_pathc, sizeof(struct replay_case *));
 	}
 	return paths.gl_pathc;

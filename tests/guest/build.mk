@@ -14,7 +14,7 @@ guest-programs: test-programs $(addprefix build/cache/vmlinuz-,6.1 6.1-rt 6.12 n
 
 guests:
 	$(call prepare,$(TEST_PACKAGES),guest-programs)
-	@$(RUN_PYTHON) -m pytest -n $(TEST_JOBS) --dist loadgroup -m "guest or stress" \
+	@$(RUN_PYTHON) -m pytest -n $(TEST_JOBS) --dist loadgroup -m "(guest or stress) and not thorough" \
 		--junitxml=$(BUILD)/guests.xml $(TESTS)
 
 # `make kernel-trial KERNEL=PATH` runs the end-to-end tests, or TESTS, and the soak on that kernel.

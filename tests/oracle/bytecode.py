@@ -79,8 +79,14 @@ def parse_javap(text: str) -> dict[str, Class]:
 class Bytecode:
     """The classes that some stacks name. Those made at run time have no file, and stay unknown."""
 
-    def __init__(self, jdk: Jdk, stacks: Iterable[Stack], classpath: Sequence[Path] = (), places: Sequence[Sequence[str]] = ((),)) -> None:
-        """Each of `places` is options that tell javap where to look. The first to have a class wins."""
+    def __init__(
+        self,
+        jdk: Jdk,
+        stacks: Iterable[Stack],
+        classpath: Sequence[Path] = (),
+        places: Sequence[Sequence[str]] = ((),),
+    ) -> None:
+        """Each of `places` tells javap where to look. The first that has a class wins."""
         self.jdk = jdk
         self.classes: dict[str, Class] = {}
         self._verdicts: dict[tuple[str, int | None, str], Fault | None] = {}

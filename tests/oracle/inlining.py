@@ -27,8 +27,12 @@ def ask(mode: str, jvm: Process, samples: str = "") -> bytes:
 
 
 def table(mode: str, jvm: Process, samples: str = "") -> list[tuple[str, Counter[str]]]:
+    return parse_table(ask(mode, jvm, samples).decode())
+
+
+def parse_table(text: str) -> list[tuple[str, Counter[str]]]:
     """Reads lines of the form `NAME KEY=NUMBER...`."""
-    rows = (line.split() for line in ask(mode, jvm, samples).decode().splitlines())
+    rows = (line.split() for line in text.splitlines())
     return [
         (name, Counter({key: int(value) for key, value in (pair.split("=") for pair in pairs)}))
         for name, *pairs in rows

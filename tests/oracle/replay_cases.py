@@ -46,27 +46,33 @@ GENERATED_KINDS = {
 Check = Callable[[Stack], Fault | None]
 
 
+def choose_cases(
+    name: str, folder: Path, kinds: dict[str, str], judge: Callable[[Folded], Check]
+) -> None:
+    """A case that exists is never replaced: what a release saved must go on opening."""
+    files = sorted(folder.iterdir(), key=lambda file: file.stat().st_size)
+    lines = run_jprof("replay", *files).stdout.splitlines()
+    stacks = [tuple(line.removesuffix(" 1").split(";")) for line in lines]
+    check = judge(Folded(stacks))
+    for kind, pattern in kinds.items():
+        case = CASES / f"{name}-{kind}.json.gz"
+        if case.exists():
+            continue
+        for file, stack in zip(files, stacks, strict=True):
+            fits = re.search(pattern, ";".join(stack)) and not incomplete_reason(stack)
+            if fits and not check(stack):
+                shutil.copyfile(file, case)
+                break
+        else:
+            print(f"{name}: no right sample of kind {kind}")
+
+
 def keep_cases(
     name: str, jvm: Process, seconds: float, kinds: dict[str, str], judge: Callable[[Folded], Check]
 ) -> None:
-    """A case that exists is never replaced: what a release saved must go on opening."""
     with tempfile.TemporaryDirectory() as folder:
         profile("-p", jvm.pid, "-d", seconds, "-F", 199, "--save-samples", folder)
-        files = sorted(Path(folder).iterdir(), key=lambda file: file.stat().st_size)
-        lines = run_jprof("replay", *files).stdout.splitlines()
-        stacks = [tuple(line.removesuffix(" 1").split(";")) for line in lines]
-        check = judge(Folded(stacks))
-        for kind, pattern in kinds.items():
-            case = CASES / f"{name}-{kind}.json.gz"
-            if case.exists():
-                continue
-            for file, stack in zip(files, stacks, strict=True):
-                fits = re.search(pattern, ";".join(stack)) and not incomplete_reason(stack)
-                if fits and not check(stack):
-                    shutil.copyfile(file, case)
-                    break
-            else:
-                print(f"{name}: no right sample of kind {kind}")
+        choose_cases(name, Path(folder), kinds, judge)
 
 
 def refresh(jdk: Jdk, prefix: str) -> None:

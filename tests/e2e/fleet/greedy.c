@@ -22,9 +22,16 @@ static void say_ready(void)
 	fflush(stdout);
 }
 
+/* Counts down from 2^20, and returns. */
+#ifdef __x86_64__
+#define COUNT_DOWN "\xb9\0\0\x10\0\xff\xc9\x75\xfc\xc3"
+#else
+#define COUNT_DOWN "\0\x02\xa0\x52\0\x04\0\x71\xe1\xff\xff\x54\xc0\x03\x5f\xd6"
+#endif
+
 static void run_with_a_huge_map(void)
 {
-	static const char loop[] = "\xb9\0\0\x10\0\xff\xc9\x75\xfc\xc3";
+	static const char loop[] = COUNT_DOWN;
 	void (*work)(void) =
 		mmap(NULL, PAGE, PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	char path[64];
@@ -36,6 +43,7 @@ static void run_with_a_huge_map(void)
 		fprintf(map, "%x 1 %01000d\n", i, i);
 	fclose(map);
 	memcpy(work, loop, sizeof(loop));
+	__builtin___clear_cache((char *)work, (char *)work + sizeof(loop));
 	say_ready();
 	for (;; usleep(2000))
 		work();

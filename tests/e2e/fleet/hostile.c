@@ -21,6 +21,18 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+/* Machine code that counts down from 2^20 and returns; that never ends; and that is its own caller.
+ */
+#ifdef __x86_64__
+#define COUNT_DOWN "\xb9\0\0\x10\0\xff\xc9\x75\xfc\xc3"
+#define SPIN "\xeb\xfe"
+#define CIRCLE ".cfi_register %rip, %rbx; lea 1f(%rip), %rbx; 1: jmp 1b\n"
+#else
+#define COUNT_DOWN "\0\x02\xa0\x52\0\x04\0\x71\xe1\xff\xff\x54\xc0\x03\x5f\xd6"
+#define SPIN "\0\0\0\x14"
+#define CIRCLE ".cfi_register x30, x19; adr x19, 1f; 1: b 1b\n"
+#endif
+
 #define PAGE 4096L
 #define FILE_SIZE (256 * PAGE)
 #define FILE_NODE 2
@@ -45,19 +57,18 @@ static void say(const char *line)
 static void reply(const struct fuse_in_header *request, int error, const void *body, size_t size)
 {
 	struct fuse_out_header header = { sizeof(header) + size, -error, request->unique };
-
 	writev(fuse, (struct iovec[]){ { &header, sizeof(header) }, { (void *)body, size } }, 2);
 }
 
-/* The one file is full of "jmp ." instructions. */
+/* The one file is full of jumps to themselves. */
 static void answer(const struct fuse_in_header *request)
 {
-	static unsigned short code[FILE_SIZE / 2];
+	static char code[FILE_SIZE];
 	struct fuse_attr file = { .ino = FILE_NODE, .size = FILE_SIZE, .mode = S_IFREG | 0755 };
 	struct fuse_attr root = { .ino = FUSE_ROOT_ID, .mode = S_IFDIR | 0755 };
 
-	for (size_t i = 0; i < FILE_SIZE / 2; i++)
-		code[i] = 0xfeeb;
+	for (size_t i = 0; i < FILE_SIZE; i += sizeof(SPIN) - 1)
+		memcpy(code + i, SPIN, sizeof(SPIN) - 1);
 	if (request->opcode == FUSE_INIT)
 		reply(request, 0, &(struct fuse_init_out){ .major = 7, .minor = 31 },
 		      sizeof(struct fuse_init_out));
@@ -135,7 +146,7 @@ static void move_environment(char *bytes)
 
 static void touch_a_huge_map(void)
 {
-	static const char line[] = "1 1 a\n", loop[] = "\xb9\0\0\x10\0\xff\xc9\x75\xfc\xc3";
+	static const char line[] = "1 1 a\n", loop[] = COUNT_DOWN;
 	void (*work)(void) =
 		mmap(NULL, PAGE, PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	static char lines[(sizeof(line) - 1) << 20], path[64];
@@ -149,17 +160,14 @@ static void touch_a_huge_map(void)
 	for (int i = 0; i < 40; i++)
 		write(map, lines, sizeof(lines));
 	memcpy(work, loop, sizeof(loop));
+	__builtin___clear_cache((char *)work, (char *)work + sizeof(loop));
 	say("ready");
 	for (;; futimens(map, NULL))
 		work();
 }
 
 __asm__(".text\n"
-	"circle: .cfi_startproc\n"
-	".cfi_register %rip, %rbx\n"
-	"lea 1f(%rip), %rbx\n"
-	"1: jmp 1b\n"
-	".cfi_endproc\n");
+	"circle: .cfi_startproc\n" CIRCLE ".cfi_endproc\n");
 void circle(void);
 
 int main(int argc, char **argv)
@@ -178,7 +186,7 @@ int main(int argc, char **argv)
 
 	if (strcmp(argv[1], "memory") == 0) {
 		spin = mmap(NULL, PAGE, PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-		memcpy(spin, "\xeb\xfe", 2);
+		memcpy(spin, SPIN, sizeof(SPIN) - 1);
 		move_environment(bytes);
 	} else {
 		check(mlock(bytes, PAGE) == 0, "mlock");

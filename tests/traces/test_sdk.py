@@ -151,6 +151,14 @@ def test_the_agent_with_no_route_gives_the_root_spans_name():
     assert endpoints_of(verdict, "inChild") == {"GET /orders", "GET"}
 
 
+def test_unmounted_threads_under_the_agent():
+    """It retransforms VirtualThread, which leaves a second class of that name in the JVM."""
+    flags = [*agent_flags("executors"), "-Dworkers=0"]
+    with start_requests(find_jdk(21), "virtual", "sleepers", flags=flags) as jvm:
+        verdict = judge_enough(jvm, "wall", 4)["wall"]
+    check(verdict)
+
+
 def test_endpoints_are_bounded_and_harmless(tmp_path):
     file = tmp_path / "out.pb.gz"
     with start_requests(default_jdk(), "names") as jvm:

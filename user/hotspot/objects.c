@@ -105,18 +105,19 @@ uint64_t objects_find_newer_boot_classes(struct jvm_reader *reader, uint64_t kno
 	uint64_t loader = jvm_optional_word(reader, thread_class, layout->class_loader_data);
 	uint64_t latest = jvm_optional_word(reader, loader, layout->loader_data_classes),
 		 klass = latest;
+	cleanup(freep) bool *is_wanted = xcalloc(count, sizeof(bool));
 	char found[128];
 
-	for (size_t i = 0, missing = count;
-	     klass && klass != known && missing && i < MAX_BOOT_CLASSES; i++) {
+	for (size_t n = 0; n < count; n++)
+		is_wanted[n] = !out[n];
+	for (size_t i = 0; klass && klass != known && i < MAX_BOOT_CLASSES; i++) {
 		size_t length = jvm_read_symbol(reader, jvm_word(reader, klass, layout->class_name),
 						found, sizeof(found));
 
+		/* The oldest wins: an agent that retransforms a class leaves a newer namesake. */
 		for (size_t n = 0; length && n < count; n++) {
-			if (!out[n] && strcmp(found, names[n]) == 0) {
+			if (is_wanted[n] && strcmp(found, names[n]) == 0)
 				out[n] = klass;
-				missing--;
-			}
 		}
 		klass = jvm_optional_word(reader, klass, layout->class_next);
 	}

@@ -44,6 +44,7 @@ import java.util.concurrent.locks.LockSupport;
  *   <li>collects: a thread calls System.gc() again and again. -Dkept=N objects make that slow.
  *   <li>names: each has a name of its own, long and with control characters.
  *   <li>wraps: the context holds each child span in a wrapper of the application's.
+ *   <li>noop: the spans are the invalid ones that the API gives without an SDK.
  *   <li>unsampled: half of them are not recorded.
  * </ul>
  *
@@ -175,6 +176,9 @@ public final class Requests {
             // With no processor the SDK makes no spans.
             SpanProcessor discards = SimpleSpanProcessor.create(SpanExporter.composite());
             tracer = SdkTracerProvider.builder().setSampler(sampler).addSpanProcessor(discards).build().get("test");
+            if (options.contains("noop")) {
+                tracer = GlobalOpenTelemetry.getTracer("test");
+            }
             for (int i = 0; i < WORKERS; i++) {
                 threads.execute(() -> {
                     crowd();

@@ -117,6 +117,19 @@ def test_a_span_of_another_class_is_counted_as_unknown():
     assert f"{run.stats['unknown_requests']} samples may lack their trace id" in run.messages
 
 
+def test_invalid_spans_and_threads_without_requests_give_no_note():
+    flags = ["-XX:+UseSerialGC", "-Dworkers=8", "-Dkept=500000"]
+    with start_requests(default_jdk(), "noop", "naps", "collects", flags=flags) as jvm:
+
+        def is_quiet_about_hidden_samples():
+            seen, run = judge(jvm.pid, "wall", "-F", 999, "-d", 0.5)
+            assert run.stats["in_requests"] == 0
+            is_hidden = seen["wall"].unlabelled and run.stats["unknown_requests"] >= 10
+            return is_hidden and "may lack their trace id" not in run.messages
+
+        wait_until(is_quiet_about_hidden_samples, "a run that ends in a collection, with no note")
+
+
 def test_every_event(tmp_path):
     events = "offcpu,lock,alloc,context-switches,syscalls:sys_enter_futex,libc:clock_gettime"
     with start_requests(default_jdk(), "allocates", "naps", "locks", flags=["-Xmx64m"]) as jvm:

@@ -211,13 +211,13 @@ static void note_unattributed(const struct run_result *result)
 static void note_unknown_requests(const struct recorder_stats *stats)
 {
 	const uint64_t least = 10, one_in = 100;
+	uint64_t likely = stats->unknown_requests - stats->unlikely_requests;
 
-	if (stats->unknown_requests >= least &&
-	    stats->unknown_requests * one_in > stats->in_requests)
+	if (likely >= least && likely * one_in > stats->in_requests)
 		log_info("note: %" PRIu64 " samples may lack their trace id, and %" PRIu64
 			 " have one: a collection was under way, or the span is not of "
 			 "OpenTelemetry's own classes",
-			 stats->unknown_requests, stats->in_requests);
+			 likely, stats->in_requests);
 }
 
 void run_result_log_notes(const struct run_result *result)

@@ -52,6 +52,7 @@ struct observed_request {
 	const char *endpoint; /* NULL if this sample does not tell it; another of the request may */
 	bool is_provisional; /* the endpoint lacks a route, which a later sample may have */
 	bool is_unknown; /* it may have had one, which could not be read for sure */
+	bool is_unlikely; /* it is unknown, and its thread has only been seen outside requests */
 };
 
 /* When a thread was really seen in a state. Times are monotonic. */

@@ -16,6 +16,7 @@ struct recorder_stats {
 	uint64_t approximate, compiled, exact; /* see struct profile_info */
 	uint64_t in_requests,
 		unknown_requests; /* samples that have a trace id, or may lack theirs */
+	uint64_t unlikely_requests; /* of the unknown: see struct observed_request */
 	uint64_t jvms; /* seen so far */
 	uint64_t renewals; /* times that the frames of an image were compacted */
 	uint64_t walking_threads; /* the most that have walked at once */

@@ -20,6 +20,7 @@ static inline void tally_request(struct tally *tally, const struct observed_requ
 {
 	tally->stats.in_requests += span_ids_exist(&request->ids) ? samples : 0;
 	tally->stats.unknown_requests += request->is_unknown ? samples : 0;
+	tally->stats.unlikely_requests += request->is_unlikely ? samples : 0;
 }
 
 static inline void tally_samples(struct tally *tally, uint32_t pid, enum walk_end end,

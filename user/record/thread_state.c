@@ -135,3 +135,18 @@ void thread_state_rename(struct thread_state *state, const char *java_name)
 {
 	set_name(state, java_name, true);
 }
+
+struct observed_request thread_state_request(struct thread_state *state,
+					     struct request_names *names,
+					     const struct sample *sample)
+{
+	struct observed_request request = request_of(names, &sample->request);
+
+	if (span_ids_exist(&request.ids))
+		state->was_in_request = true;
+	else if (!request.is_unknown)
+		state->was_outside_requests = true;
+	request.is_unlikely = sample->request.state == REQUEST_HIDDEN &&
+			      state->was_outside_requests && !state->was_in_request;
+	return request;
+}

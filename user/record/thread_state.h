@@ -6,6 +6,7 @@
 #include "hotspot/thread_name.h"
 #include "profile/observation.h"
 #include "record/events/awaited_wait.h"
+#include "record/request_names.h"
 #include "sample/sample.h"
 #include "unwind/walk.h"
 
@@ -44,6 +45,7 @@ struct thread_state {
 	uint64_t java_thread; /* as the last sample that had one gave it */
 	struct mounted_thread mounted; /* at the last sample */
 	enum thread_role role;
+	bool was_in_request, was_outside_requests;
 };
 
 void mounted_thread_set(struct mounted_thread *mounted, const struct sample *sample);
@@ -57,6 +59,11 @@ void thread_state_free(void *pointer);
 /* BPF sends no stack for a wait that we have seen, so its frames must outlive their table. */
 void thread_state_move_wait(struct thread_state *state, struct frames *into,
 			    const struct frames *from);
+
+/* The request of @sample, which borrows from @names. */
+struct observed_request thread_state_request(struct thread_state *state,
+					     struct request_names *names,
+					     const struct sample *sample);
 
 /* Keeps @state->name and @state->mounted up to date. @jvm may be NULL. */
 void thread_state_follow_name(struct thread_state *state, const struct jvm *jvm,

@@ -2,15 +2,15 @@
 
 #include "profile/view.h"
 
-struct observation observation_of(const struct queued_sample *queued,
-				  const struct thread_state *thread)
+struct observation observation_of(const struct queued_sample *queued, struct thread_state *thread)
 {
 	struct observation observation = tracked_observation(queued->tracked, thread);
 
 	mounted_thread_observe(&thread->mounted, &observation.thread);
 	observation.time = queued->sample.time;
 	observation.stack = queued->stack.observed;
-	observation.request = request_of(&queued->tracked->request_names, &queued->sample.request);
+	observation.request =
+		thread_state_request(thread, &queued->tracked->request_names, &queued->sample);
 	observation.delays_safepoint = queued->sample.jvm.awaited_state != 0;
 	return observation;
 }

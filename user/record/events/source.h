@@ -54,8 +54,7 @@ struct event_source_type {
 };
 
 /* The observation of a sample that is an instant, but for its event, count and weight. */
-struct observation observation_of(const struct queued_sample *queued,
-				  const struct thread_state *thread);
+struct observation observation_of(const struct queued_sample *queued, struct thread_state *thread);
 /* Gives @observation to the sink, and tallies its samples for @pid under @end. */
 void observe(struct recording *recording, const struct observation *observation, uint32_t pid,
 	     enum walk_end end);

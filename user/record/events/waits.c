@@ -358,7 +358,7 @@ static void count(struct event_source *source, const struct queued_sample *queue
 	bool is_again = wait->since == since;
 	frame_id lock = class_of_lock(queued, is_again ? wait->stack.class_frame : 0);
 	const struct observed_request request =
-		request_of(&queued->tracked->request_names, &queued->sample.request);
+		thread_state_request(thread, &queued->tracked->request_names, &queued->sample);
 
 	keep_stack(wait, &queued->stack.observed);
 	wait->stack.class_frame = lock;

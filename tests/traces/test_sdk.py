@@ -13,6 +13,7 @@ from harness import (
     default_jdk,
     find_jdk,
     profile,
+    report_stacks,
     start_java,
     wait_until,
 )
@@ -105,6 +106,17 @@ def test_waits_in_full_collections_get_their_request_afterwards(kept, least):
             return counts_of(jvm)[1] - before >= 2 and seen["wall"].share >= least
 
         wait_until(nearly_all, f"{least:.0%} of the samples in requests to have their ids")
+
+
+@pytest.mark.parametrize(("event", "options"), [("cpu", ()), ("wall", ("naps", "collects"))])
+def test_samples_that_were_held_back_are_not_also_unattributed(event, options, tmp_path):
+    """Those of requests wait for their endpoints, and hidden waits for their requests."""
+    file, flags = tmp_path / "out.pb.gz", ["-XX:+UseSerialGC", "-Dworkers=8", "-Dkept=500000"]
+    with start_requests(default_jdk(), *options, flags=flags) as jvm:
+        run = profile("-p", jvm.pid, "-e", event, "-F", 1000, "-d", 0.5, "-o", file)
+    stacks = report_stacks(file)
+    samples = sum(count for stack, count in stacks.items() if "[unattributed]" not in stack)
+    assert run.stats["totals"][event]["sampled"] == samples * 1_000_000 > 0
 
 
 def test_a_span_of_another_class_is_counted_as_unknown():

@@ -158,6 +158,13 @@ void recording_start(struct recording *recording)
 	tell_sources(recording, after_sampling_starts);
 }
 
+static void complete_window(struct recording *recording, uint64_t end)
+{
+	tell_sources(recording, complete_window, end);
+	aggregate_settle(recording->aggregate);
+	tell_sources(recording, check_profile);
+}
+
 uint64_t recording_end_window(struct recording *recording)
 {
 	uint64_t end = monotonic_ns();
@@ -165,7 +172,7 @@ uint64_t recording_end_window(struct recording *recording)
 	tell_sources(recording, before_window_ends, false);
 	tell_sources(recording, after_window_ends);
 	drain(recording);
-	tell_sources(recording, complete_window, end);
+	complete_window(recording, end);
 	return end;
 }
 
@@ -177,7 +184,7 @@ void recording_stop(struct recording *recording)
 	tell_sources(recording, after_window_ends);
 	drain(recording);
 	walk_queue_finish(recording->queue, LOAD_WAIT_NS);
-	tell_sources(recording, complete_window, recording->stopped);
+	complete_window(recording, recording->stopped);
 	if (!recording->jmh_gate)
 		return;
 	jmh_gate_finish(recording->jmh_gate);

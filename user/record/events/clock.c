@@ -63,7 +63,7 @@ static void read_totals(struct event_source *source, bool is_last __attribute__(
 	clock_totals_read(totals_of(source), source->recording->capture);
 }
 
-static void compare_totals(struct event_source *source, uint64_t end __attribute__((unused)))
+static void compare_totals(struct event_source *source)
 {
 	clock_totals_compare(totals_of(source), source->recording);
 }
@@ -87,6 +87,6 @@ const struct event_source_type clock_source = {
 	.forked = forked,
 	.after_sampling_starts = start_totals,
 	.before_window_ends = read_totals,
-	.complete_window = compare_totals,
+	.check_profile = compare_totals,
 	.add_stats = add_stats,
 };

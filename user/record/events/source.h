@@ -49,6 +49,8 @@ struct event_source_type {
 	/* Gives the sink all that it has held back, and what counters show and no sample explains.
 	 */
 	void (*complete_window)(struct event_source *source, uint64_t end);
+	/* Only now does the profile have every sample of the window. */
+	void (*check_profile)(struct event_source *source);
 
 	void (*add_stats)(struct event_source *source, struct recorder_stats *stats);
 };

@@ -13,8 +13,6 @@
 #define EDITS_PER_SEED 6
 #define CACHE_BLOCK_BYTES (4 * KIB)
 /* Any other value edits memory. */
-#define PART_FILL 0
-#define PART_COUNT 24
 
 /* After the first, the classes are known, so that edits meet only objects. */
 enum stage {
@@ -158,14 +156,8 @@ void fuzz_run(const uint8_t *data, size_t size)
 	struct subject *subject = subjects.items[reader_unsigned(&input, 1) % subjects.count];
 	enum stage stage = reader_unsigned(&input, 1) % STAGE_COUNT;
 	struct hostile_memory *hostile = subject->memories[stage];
-	struct edit edit;
 
-	while (edit_read(&input, &edit)) {
-		if (edit.part % PART_COUNT == PART_FILL)
-			hostile_memory_fill(hostile, &edit);
-		else
-			hostile_memory_edit(hostile, &edit);
-	}
+	hostile_memory_apply(hostile, &input);
 	run_stage(subject, stage, hostile_memory_reader(hostile));
 	hostile_memory_undo(hostile);
 }

@@ -209,3 +209,13 @@ void hostile_memory_undo(struct hostile_memory *hostile)
 	hostile->filled = false;
 	hostile->places_known = true;
 }
+
+void hostile_memory_apply(struct hostile_memory *hostile, struct reader *input)
+{
+	for (struct edit edit; edit_read(input, &edit);) {
+		if (edit.part % 24 == 0)
+			hostile_memory_fill(hostile, &edit);
+		else
+			hostile_memory_edit(hostile, &edit);
+	}
+}

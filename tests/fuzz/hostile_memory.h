@@ -30,7 +30,9 @@ void hostile_memory_edit_bytes(struct hostile_memory *hostile, const struct edit
 			       size_t size);
 /* From now on every address can be read: what the snapshot lacks is one word, repeated. */
 void hostile_memory_fill(struct hostile_memory *hostile, const struct edit *edit);
-/* Takes all three back. */
+/* Applies all the edits of @input. One in 24 is a fill. */
+void hostile_memory_apply(struct hostile_memory *hostile, struct reader *input);
+/* Takes all that back. */
 void hostile_memory_undo(struct hostile_memory *hostile);
 
 static inline bool edit_read(struct reader *input, struct edit *out)

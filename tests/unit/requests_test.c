@@ -120,6 +120,17 @@ static void the_place_of_a_preemption_explains_nothing(void **state)
 				    { [REQUEST_RUNNING] = 10, [REQUEST_CPU_WAIT] = 90 }, "" });
 }
 
+static void samples_that_stand_for_more_time_are_further_apart(void **state)
+{
+	struct scene *scene = *state;
+
+	run(scene, "App.serve", 1, 1000, 1040);
+	assert_int_equal(requests_spacing_ns(curtain(scene, 2000)), PERIOD);
+	vec_for_each(moment, &profile_history(curtain(scene, 2000))->moments)
+		moment->weight *= 8;
+	assert_int_equal(requests_spacing_ns(curtain(scene, 2000)), 8 * PERIOD);
+}
+
 static void time_on_no_thread_is_unseen(void **state)
 {
 	struct scene *scene = *state;
@@ -197,6 +208,7 @@ int main(void)
 		scene_test(a_pause_counts_only_where_it_held_the_request_up),
 		scene_test(short_waits_count_by_weight_and_never_lengthen_it),
 		scene_test(the_place_of_a_preemption_explains_nothing),
+		scene_test(samples_that_stand_for_more_time_are_further_apart),
 		scene_test(time_on_no_thread_is_unseen),
 		scene_test(requests_are_sorted_and_marked_at_the_edges),
 		cmocka_unit_test(the_edges_are_no_narrower_at_a_high_rate),

@@ -23,7 +23,7 @@ int request_notes_check(const struct profile *profile, const char *what, struct 
 
 static void log_exactness(const struct profile *profile)
 {
-	uint64_t period = requests_period_ns(profile);
+	uint64_t period = requests_spacing_ns(profile);
 
 	if (period && requests_see_waits(profile))
 		log_info("a length runs from a request's first sample to its last, so the true one "

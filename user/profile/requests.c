@@ -16,12 +16,37 @@ static int compare_slowest_first(const void *first, const void *second)
 	return (a->first_moment > b->first_moment) - (a->first_moment < b->first_moment);
 }
 
-uint64_t requests_period_ns(const struct profile *profile)
+static int clock_event(const struct profile *profile)
 {
 	int event = profile_find_event(profile, "wall");
 
-	event = event < 0 ? profile_find_event(profile, "cpu") : event;
+	return event < 0 ? profile_find_event(profile, "cpu") : event;
+}
+
+static uint64_t period_of(const struct profile *profile)
+{
+	int event = clock_event(profile);
+
 	return event < 0 ? 0 : profile_event(profile, event)->period;
+}
+
+/* A sample's weight is the time that it stands for. The mean is over that time. */
+uint64_t requests_spacing_ns(const struct profile *profile)
+{
+	const struct history *history = profile_history(profile) ?: &(struct history){ 0 };
+	int event = clock_event(profile);
+	uint64_t period = period_of(profile);
+	double time = 0, squares = 0;
+
+	vec_for_each(moment, &history->moments) {
+		if (!moment->span || moment->event != event ||
+		    (moment->duration_ns && !moment->is_stretched))
+			continue;
+		time += (double)moment->weight;
+		squares += (double)moment->weight * (double)moment->weight;
+	}
+	return period && squares > 1.5 * (double)period * time ? (uint64_t)(squares / time)
+							       : period;
 }
 
 bool requests_see_waits(const struct profile *profile)
@@ -109,7 +134,7 @@ static bool is_near(int64_t a, int64_t b, uint64_t distance)
 /* How near to an edge a request may be cut by it. A CPU's first sample can take two periods. */
 static uint64_t edge_width(const struct profile *profile)
 {
-	return MAX(2 * MIN(requests_period_ns(profile), INT64_MAX), LEAST_EDGE_NS);
+	return MAX(2 * MIN(period_of(profile), INT64_MAX), LEAST_EDGE_NS);
 }
 
 void requests_mark_edges(struct profile *profile)

@@ -45,8 +45,11 @@ static inline const struct moment *request_moment(const struct requests *request
 			->moments.items[requests->moments[request->first_moment + index]];
 }
 
-/* The time between two samples of a thread; 0 if the profile has no event that a clock drives. */
-uint64_t requests_period_ns(const struct profile *profile);
+/*
+ * The time between two samples of a request: the period, or more where the rate was lowered or
+ * virtual threads were looked at less often. 0 if the profile has no event that a clock drives.
+ */
+uint64_t requests_spacing_ns(const struct profile *profile);
 /* Whether the profile has every wait, and not only the time on a CPU or for locks. */
 bool requests_see_waits(const struct profile *profile);
 

@@ -207,7 +207,7 @@ static json_t *describe(const struct encoder *encoder)
 		history->has_only_requests, "isPartial", history->is_partial, "isThinned",
 		history->is_thinned, "lacksPauses", history->lacks_pauses, "seesWaits",
 		requests_see_waits(recorded), "wholeFrom", (double)history->whole_from_ns, "period",
-		(double)requests_period_ns(recorded), "parts", parts, "texts", encoder->texts);
+		(double)requests_spacing_ns(recorded), "parts", parts, "texts", encoder->texts);
 }
 
 json_t *page_history_encode(const struct flame *flame, const struct profile *recorded,

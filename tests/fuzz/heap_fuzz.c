@@ -12,7 +12,6 @@
 #define SUBSET 8
 #define EDITS_PER_SEED 6
 #define CACHE_BLOCK_BYTES (4 * KIB)
-/* Any other value edits memory. */
 
 /* After the first, the classes are known, so that edits meet only objects. */
 enum stage {

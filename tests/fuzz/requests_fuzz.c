@@ -13,7 +13,6 @@
 #define SLEEPERS 4
 #define EDITS_PER_SEED 4
 #define SEEDS_PER_STAGE 4
-/* Any other value edits memory. */
 
 /* In the second, the classes are known, so that edits meet only objects. */
 enum stage {

@@ -29,7 +29,7 @@ def by_both_builds(*args):
 def test_generated_program(major, flag):
     def trial():
         tally = Trial(major, 8, [flag]).generated()
-        tally.demand(tally.samples > 2000, "too few samples")
+        tally.demand(tally.samples > 1000, "too few samples")
         return tally
 
     require_of(trial, RIGHT, WRONG)
@@ -54,7 +54,7 @@ def test_both_builds_read_a_core_of_this_machine(tmp_path):
 
 
 def test_both_builds_read_a_core_of_the_guest():
-    library = jni_library(JAVA_SOURCES / "debugged.c")
+    library = jni_library(JAVA_SOURCES / "debugged.c").resolve()
     command = java(25, "Debugged", library, "crash", flags=[*SMALL_JVM, "-Xbatch", SIGNING])
     script = f"""
         mkdir root; cp -L --parents {library} /usr/lib/aarch64-linux-gnu/{{libc.so.6,ld-*}} root

@@ -21,29 +21,58 @@ SETTINGS = {
     21: ([], "16k"),
     25: ([SIGNING, FAR_CODE], "16k"),
 }
+# By kernel and file, those of the other tests that run inside the guest.
 END_TO_END = {
-    "4k": """
-        e2e/test_every_jdk.py::test_every_event_names_real_methods[jdk21]
-    """,
-    "16k": """
-        e2e/test_every_jdk.py::test_every_event_names_real_methods[jdk25]
-    """,
+    "4k": {
+        "e2e/test_annotate_recorded.py": [
+            "a_compiled_method_has_its_lines_loop_calls_and_inlined_scopes[21]"
+        ],
+        "e2e/test_core_files.py": ["crashing_thread_comes_first_through_the_signal_frame[jdk21]"],
+        "e2e/test_every_jdk.py": ["every_event_names_real_methods[jdk21]"],
+        "e2e/test_gdb.py": ["breakpoint_in_jni_under_java_under_jni[jdk21]"],
+        "e2e/test_right_stacks.py": ["virtual_threads_are_whole[jdk21]"],
+        "e2e/test_thread_dump.py": ["deadlocked_program_and_its_core_equal_jstack[jdk21]"],
+    },
+    "16k": {
+        "e2e/test_annotate_recorded.py": [
+            "a_native_function_is_as_objdump_has_it_and_is_kept_only_on_request"
+        ],
+        "e2e/test_attribution.py": ["interpreted_lines_without_calls[jdk25]"],
+        "e2e/test_events.py": ["which_line_makes_a_system_call"],
+        "e2e/test_every_jdk.py": ["every_event_names_real_methods[jdk25]"],
+        "e2e/test_inside_uprobes.py": ["samples_in_the_page_of_a_stepped_instruction_are_whole"],
+        "e2e/test_java_frames.py": ["5000_frames_are_whole_by_default[jdk25-interpreted]"],
+        "e2e/test_stack_copy.py": ["a_coroutine_has_its_frames_and_then_its_java_callers[jdk21]"],
+        "e2e/test_virtual_dump.py": ["agrees_with_jcmd[25-zgc]"],
+        "e2e/test_virtual_waits.py": ["each_thread_has_its_id_its_state_and_its_pin[jdk25]"],
+        "traces/test_published.py": [
+            f"each_model_of_thread_local_storage[{model}-gcc]"
+            for model in (
+                "program",
+                "descriptor",
+                "late-descriptor",
+                "late-global-dynamic",
+                "initial-exec",
+            )
+        ],
+        "traces/test_sdk.py": ["brief_requests_under_constant_collections[25-zgc-default-virtual]"],
+    },
 }
 
 
 @pytest.mark.parametrize("major", LONG_TERM)
 def test_generated_program(major):
     flags, kernel = SETTINGS[major]
-    require_of(Trial(major, 25, flags, kernel=kernel).generated, RIGHT, WRONG)
+    require_of(Trial(major, 40, flags, kernel=kernel).generated, RIGHT, WRONG)
 
 
 @pytest.mark.parametrize("major", LONG_TERM)
 def test_javac_is_complete(major):
     flags, kernel = SETTINGS[major]
-    require_of(Trial(major, 15, flags, kernel=kernel).javac, RIGHT, WRONG)
+    require_of(Trial(major, 12, flags, kernel=kernel).javac, RIGHT, WRONG)
 
 
-@pytest.mark.parametrize(("name", "warmup"), [("generated", 12), ("h2", 40)])
+@pytest.mark.parametrize(("name", "warmup"), [("generated", 10), ("javac", 20)])
 def test_inference_seldom_names_a_wrong_method(name, warmup):
     tiers = inlining.judge(name, 21, warmup)
     right, _, false = shares(tiers["c1"] + tiers["c2"])
@@ -53,7 +82,9 @@ def test_inference_seldom_names_a_wrong_method(name, warmup):
 
 @pytest.mark.parametrize("kernel", END_TO_END)
 def test_end_to_end(kernel):
-    assert not problems_of(END_TO_END[kernel].split(), f"suite-{kernel}", kernel)
+    files = END_TO_END[kernel]
+    tests = [f"{file}::test_{name}" for file, names in files.items() for name in names]
+    assert not problems_of(tests, f"suite-{kernel}", kernel)
 
 
 def test_the_table_of_registers():

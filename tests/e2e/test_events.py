@@ -82,7 +82,8 @@ def test_which_line_makes_a_system_call(any_jdk, tmp_path):
     assert run.stacks.matching(f"Calls.write:{line_of('// thrice')};").total() == 3 * count
     assert run.stacks.matching("Calls.write:").share(lambda stack: stack[-1].endswith("_[k]")) == 1
     faults = report_stacks(saved, "-e", "page-faults").matching("Calls.touch")
-    assert 10 * faults.total() == pytest.approx(truth["pages"], rel=0.2)
+    pages = truth["pages"] * 4096 / os.sysconf("SC_PAGE_SIZE")
+    assert 10 * faults.total() == pytest.approx(pages, rel=0.2)
     mallocs = report_stacks(saved, "-e", "libc:malloc").matching(
         "Calls.touch.*Unsafe_AllocateMemory"
     )

@@ -166,7 +166,7 @@ static enum step step_leaf(uint8_t link_register, struct step_rule rule, uint64_
 {
 	static const uint64_t stack[] = { CALLER + 0x100 };
 	struct arch arch = *host_arch();
-	struct site leaf = { .rule = rule };
+	struct site leaf = { .rule = rule, .flags = SITE_EXAMINED };
 	struct site root = { .rule.kind = RULE_ROOT, .flags = SITE_EXAMINED };
 	struct two_functions code = { { .site = site_at, .is_code = is_code, .arch = &arch },
 				      &leaf,

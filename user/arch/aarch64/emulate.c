@@ -1,6 +1,7 @@
 #include "arch/aarch64/emulate.h"
 
 #include "arch/aarch64/aarch64.h"
+#include "arch/effect.h"
 
 #define CODE_WINDOW 512
 #define STACK_ALIGNMENT 16
@@ -98,10 +99,24 @@ static struct symbolic_value result_of(const struct emulator *emulator,
 	}
 }
 
+/* JDK 8's `csel x8, x29, x8; mov sp, x8` restores SP at a method handle's call, to what it is. */
+static bool selects_same_sp(const struct emulator *emulator, const struct a64_instruction *select)
+{
+	if (select->operation != OPERATION_SELECT || select->base != A64_FP ||
+	    !(select->reads & select->writes))
+		return false;
+	const struct a64_instruction next =
+		a64_read(emulator->emulation->memory, emulator->machine.path.pc);
+
+	return next.kind == A64_MOVE && next.data[0] == A64_SP && next.base == select->data[0];
+}
+
 static enum outcome compute(struct emulator *emulator, const struct a64_instruction *instruction)
 {
 	uint8_t result = instruction->data[0], base = instruction->base;
 
+	if (selects_same_sp(emulator, instruction))
+		return GO_ON;
 	if ((result == A64_SP && base != A64_SP && offer(emulator, A64_AT_NEW_SP, instruction)) ||
 	    (result == A64_FP && base == A64_SP &&
 	     offer(emulator, A64_AT_FRAME_SETUP, instruction)))

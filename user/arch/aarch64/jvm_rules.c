@@ -260,10 +260,15 @@ static uint32_t pushed_for_call(const struct search *search, uint64_t return_add
 static struct jvm_rule frame_at_call(const struct search *search, const struct a64_event *event)
 {
 	uint32_t pushed = pushed_for_call(search, event->pc + A64_INSTRUCTION_SIZE);
+	const struct jvm_rule by_fp = whole_frame(event, A64_FP, -LINK_FP);
+	const struct symbolic_value unchanged =
+		symbolic_load(symbolic_add(register_at(event, A64_FP), SLOT_RETURN_ADDRESS));
 
-	if (symbolic_is_computable(register_at(event, A64_SP)))
-		return whole_frame(event, A64_SP, search->code->frame_size + pushed);
-	return whole_frame(event, A64_FP, -LINK_FP);
+	/* A store through x29 does not show through SP, if the run started after x29 was set. */
+	if (!symbolic_is_computable(register_at(event, A64_SP)) ||
+	    (register_at(event, A64_FP).base == A64_FP && !symbolic_equal(&by_fp.pc, &unchanged)))
+		return by_fp;
+	return whole_frame(event, A64_SP, search->code->frame_size + pushed);
 }
 
 static bool in_stub(void *context, const struct a64_event *event)

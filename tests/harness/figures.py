@@ -168,9 +168,12 @@ def _joined(pauses: Sequence[Pause]) -> list[Pause]:
 
 
 def _outermost(pauses: Sequence[Pause]) -> list[Pause]:
-    """A pause is logged as it ends, and so after one that lies inside it."""
-    pairs = itertools.zip_longest(pauses, pauses[1:])
-    return [pause for pause, after in pairs if not after or after.start > pause.start + MS / 10]
+    """A young pause is logged as it ends, and so after a full one that lies inside it."""
+    return [
+        pause
+        for pause, after in itertools.zip_longest(pauses, pauses[1:])
+        if "Full" not in pause.cause or not after or after.start > pause.start + MS / 10
+    ]
 
 
 def compare_pauses(figures: Figures, logged: Sequence[Pause], joins: bool = False) -> Agreement:

@@ -29,6 +29,13 @@ END_TO_END = {
         ],
         "e2e/test_core_files.py": ["crashing_thread_comes_first_through_the_signal_frame[jdk21]"],
         "e2e/test_every_jdk.py": ["every_event_names_real_methods[jdk21]"],
+        "e2e/test_exception_stubs.py": [
+            f"every_instruction_of_a_rethrow_is_stepped[{setting}]"
+            for setting in ("jdk8-C1", "jdk8-C2", "jdk25-C2")
+        ],
+        "e2e/test_java_frames.py": ["ffm_down_and_up[jdk25]"],
+        "e2e/test_native_steps.py": ["code_without_cfi_is_never_wrong[symbols]"],
+        "e2e/test_perfmap_writer.py": ["the_journal_says_what_the_jvm_logs[jdk17]"],
         "e2e/test_gdb.py": ["breakpoint_in_jni_under_java_under_jni[jdk21]"],
         "e2e/test_right_stacks.py": ["virtual_threads_are_whole[jdk21]"],
         "e2e/test_thread_dump.py": ["deadlocked_program_and_its_core_equal_jstack[jdk21]"],

@@ -10,10 +10,10 @@ MAKE_FOR_ARM = $(MAKE) --no-print-directory ARCH=aarch64 BUILD=build/aarch64
 guest-programs: aarch64-static $(ARM_SHORT_PARTS)
 
 aarch64-static:
-	@$(MAKE_FOR_ARM) static
+	+@$(MAKE_FOR_ARM) static
 
 aarch64-programs: all aarch64-static $(ARM_SHORT_PARTS) $(ARM_OTHER_PARTS)
-	@$(MAKE_FOR_ARM) deb $(addprefix build/aarch64/tests/,arch_test single_step learn_jvm \
+	+@$(MAKE_FOR_ARM) deb $(addprefix build/aarch64/tests/,arch_test single_step learn_jvm \
 		print_positions inlining_oracle find_threads)
 
 test-aarch64:

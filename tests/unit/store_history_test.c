@@ -2,6 +2,7 @@
 #include "store_fixture.h"
 
 #include "profile/requests.h"
+#include "store/scan.h"
 
 #define WINDOWS 128
 #define SAMPLES 300
@@ -100,12 +101,31 @@ static void the_slowest_request_stays_in_any_budget(unused_state)
 	}
 }
 
+/* A search for a trace loads no stacks, and may still have to cut a window. */
+static void entries_name_no_stack_that_was_not_loaded(unused_state)
+{
+	struct error err;
+	cleanup(closep) int folder = store_open_folder(fixture.path, &err);
+	cleanup(scan_finish) struct scan scan = { .folder = folder };
+	window_files files = { 0 };
+	struct window_contents window;
+
+	assert_int_equal(store_list(folder, &files, &scan.rollups, &err), 0);
+	assert_int_equal(scan_window(&scan, files.items[0], &window, &err), 0);
+	vec_free(&files);
+	assert_int_equal(scan.decoded, 0);
+	assert_true(window.count > 0);
+	for (size_t i = 0; i < window.count; i++)
+		assert_in_range(window.entries[i].stack, 0, profile_stack_count(window.dictionary));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(an_ordinary_query_reads_no_history),
 		cmocka_unit_test(a_trace_is_found_in_few_windows),
 		cmocka_unit_test(a_missing_trace_seldom_passes_a_filter),
+		cmocka_unit_test(entries_name_no_stack_that_was_not_loaded),
 		cmocka_unit_test(the_slowest_request_stays_in_any_budget),
 	};
 

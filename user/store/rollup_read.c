@@ -402,6 +402,9 @@ bool rollup_load_entries(struct rollup *rollup, bool only_totals, struct window_
 		entry.bucket = place / event_count;
 		entry.event = place % event_count;
 		entry.stack = get_up_to(&reader, last_stack);
+		/* An id that the dictionary lacks must reach no caller. */
+		if (!rollup->has_stacks)
+			entry.stack = 0;
 
 		struct profile_sums *sum = &sums[entry.event];
 		uint64_t period = rollup->events.items[window->first_event + entry.event].period;

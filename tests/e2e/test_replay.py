@@ -109,6 +109,17 @@ def test_a_bad_case_is_refused_and_the_others_still_replay(tmp_path, content, me
 
 
 @pytest.mark.sanitize
+def test_any_number_but_zero_is_true_in_a_case(tmp_path):
+    stacks = []
+    for number in (1, 118, 256):
+        case = json.loads(gzip.decompress((CASE.parent / "jdk21-virtual.json.gz").read_bytes()))
+        case["jvm"]["frames_lack_mirror"] = number
+        (tmp_path / "case").write_text(json.dumps(case))
+        stacks.append(run_jprof("replay", tmp_path / "case").stdout)
+    assert stacks[0] == stacks[1] == stacks[2] != ""
+
+
+@pytest.mark.sanitize
 def test_frozen_frames_that_lead_in_a_circle(tmp_path):
     case = json.loads(gzip.decompress((CASE.parent / "jdk21-virtual.json.gz").read_bytes()))
     first, second = (array.array("q", bytes.fromhex(each["bytes"])) for each in case["chunks"])

@@ -7,16 +7,18 @@ struct replay_field {
 	const char *name;
 	size_t offset, size,
 		count; /* @count elements of @size bytes; a list in the file if more than 1 */
+	bool is_bool; /* so it can hold only 0 and 1 */
 };
 
-#define NUMBER_FIELD(type, name, member)                                     \
-	{                                                                    \
-		name, offsetof(type, member), sizeof(((type *)0)->member), 1 \
+#define NUMBER_FIELD(type, name, member)                                                    \
+	{                                                                                   \
+		name, offsetof(type, member), sizeof(((type *)0)->member), 1,               \
+			__builtin_types_compatible_p(__typeof__(((type *)0)->member), bool) \
 	}
 #define LIST_FIELD(type, name, member)                                        \
 	{                                                                     \
 		name, offsetof(type, member), sizeof(((type *)0)->member[0]), \
-			ARRAY_SIZE(((type *)0)->member)                       \
+			ARRAY_SIZE(((type *)0)->member), false                \
 	}
 
 static const struct replay_field sample_fields[] = {

@@ -31,6 +31,7 @@ static void read_numbers(const json_t *object, const struct replay_field *fields
 			json_int_t element = json_integer_value(
 				field->count == 1 ? value : json_array_get(value, i));
 
+			element = field->is_bool ? element != 0 : element;
 			memcpy((char *)structure + field->offset + i * field->size, &element,
 			       field->size);
 		}

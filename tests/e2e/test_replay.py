@@ -119,6 +119,18 @@ def test_any_number_but_zero_is_true_in_a_case(tmp_path):
     assert stacks[0] == stacks[1] == stacks[2] != ""
 
 
+def test_a_native_frame_of_any_kind_leaves_a_case_complete(tmp_path):
+    case = json.loads(gzip.decompress(CASE.read_bytes()))
+    sites = case["native_sites"]
+    for kind in range(16):
+        for frame in (frame for site in sites for frame in site["frames"]):
+            frame.update(kind=kind, flags=0, name="native_name")
+        (tmp_path / "case").write_text(json.dumps(case))
+        replayed = run_jprof("replay", tmp_path / "case").stdout
+        assert "native_name" in replayed
+        assert "[incomplete" not in replayed
+
+
 @pytest.mark.sanitize
 def test_frozen_frames_that_lead_in_a_circle(tmp_path):
     case = json.loads(gzip.decompress((CASE.parent / "jdk21-virtual.json.gz").read_bytes()))

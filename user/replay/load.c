@@ -142,14 +142,16 @@ static string_id read_string(struct frames *frames, const json_t *object, const 
 	return text ? frames_intern_string(frames, text) : 0;
 }
 
-static frame_id read_frame(struct frames *frames, const json_t *object)
+/* Only a walk ends in a mark, so the frames of a native site have none. */
+static frame_id read_frame(struct frames *frames, const json_t *object, bool may_be_mark)
 {
 	const struct binary library = { .path = read_string(frames, object, "library") };
 	struct frame frame = { .class_name = read_string(frames, object, "class"),
 			       .name = read_string(frames, object, "name") };
 
 	read_numbers(object, frame_fields, &frame);
-	frame.kind = frame.kind < FRAME_KIND_COUNT ? frame.kind : FRAME_OTHER;
+	if (frame.kind >= FRAME_KIND_COUNT || (frame.kind == FRAME_INCOMPLETE && !may_be_mark))
+		frame.kind = FRAME_OTHER;
 	frame.binary = library.path ? frames_intern_binary(frames, &library) : 0;
 	return frames_intern(frames, &frame);
 }
@@ -166,8 +168,8 @@ static void read_native_site(const json_t *object, struct replay_case *replay)
 	read_numbers(object, site_fields, site);
 	rule_numbers_from_file(replay->arch, &site->rule);
 	for (; site->frame_count < count; site->frame_count++)
-		site->frames[site->frame_count] =
-			read_frame(replay->frames, json_array_get(frames, site->frame_count));
+		site->frames[site->frame_count] = read_frame(
+			replay->frames, json_array_get(frames, site->frame_count), false);
 	free(slot->pointer);
 	slot->pointer = site;
 }
@@ -211,7 +213,7 @@ static bool read_case(const json_t *root, struct replay_case *replay)
 	size_t i;
 
 	json_array_foreach(json_object_get(root, "stack"), i, item)
-		vec_push(&replay->stack, read_frame(replay->frames, item));
+		vec_push(&replay->stack, read_frame(replay->frames, item, true));
 	json_array_foreach(json_object_get(root, "native_sites"), i, item)
 		read_native_site(item, replay);
 	json_array_foreach(json_object_get(root, "native_code"), i, item)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/profile.h"
+#include "profile/roles.h"
 
 /* Each is a bit. */
 enum mark {
@@ -54,12 +55,4 @@ static inline uint32_t marks_of_entry(const struct marks *marks, const struct pr
 	uint32_t all = marks->stacks[entry->stack].all;
 
 	return all & MARK_JAVA ? all : all | marks->threads[entry->labels];
-}
-
-/* The same for all frames of one method, whatever their lines and tiers. */
-static inline uint64_t method_key(const struct frames *frames, frame_id id)
-{
-	const struct frame frame = frames_get(frames, id);
-
-	return (uint64_t)frame.class_name << 32 | frame.name;
 }

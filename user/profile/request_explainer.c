@@ -59,13 +59,6 @@ const char *request_part_name(enum request_part part)
 	return names[part];
 }
 
-static int first_event(const struct profile *profile, const char *preferred, const char *other)
-{
-	int event = profile_find_event(profile, preferred);
-
-	return event >= 0 ? event : profile_find_event(profile, other);
-}
-
 /* Edges, points and pauses all start with their time. */
 static int compare_times(const void *first, const void *second)
 {
@@ -79,9 +72,8 @@ static struct request_explainer *explainer_new(const struct profile *profile)
 	struct request_explainer *explainer = xnew(struct request_explainer);
 
 	explainer->profile = explainer->reasons.profile = profile;
-	explainer->running_event = first_event(profile, "wall", "cpu");
-	/* offcpu also has the parts of a wait that are too short to be a sample of wall. */
-	explainer->waiting_event = first_event(profile, "offcpu", "wall");
+	explainer->running_event = requests_running_event(profile);
+	explainer->waiting_event = requests_waiting_event(profile);
 	explainer->lock_event = profile_find_event(profile, "lock");
 	vec_for_each(pause, &profile_history(profile)->pauses) {
 		vec_push(&explainer->pauses, *pause);
@@ -296,9 +288,8 @@ static uint32_t add_candidates(struct candidates *candidates, const struct profi
 	for (stack_id stack = moment->stack; stack; stack = profile_stack(profile, stack).parent) {
 		frame_id id = profile_stack(profile, stack).frame;
 		const struct frame frame = frames_get(frames, id);
-		uint64_t *position = &table_insert(&candidates->by_method,
-						   (uint64_t)frame.class_name << 32 | frame.name)
-					      ->value;
+		uint64_t *position =
+			&table_insert(&candidates->by_method, method_key(frames, id))->value;
 
 		if (!*position) {
 			vec_push(&candidates->list,

@@ -16,16 +16,27 @@ static int compare_slowest_first(const void *first, const void *second)
 	return (a->first_moment > b->first_moment) - (a->first_moment < b->first_moment);
 }
 
-static int clock_event(const struct profile *profile)
+static int first_event(const struct profile *profile, const char *preferred, const char *other)
 {
-	int event = profile_find_event(profile, "wall");
+	int event = profile_find_event(profile, preferred);
 
-	return event < 0 ? profile_find_event(profile, "cpu") : event;
+	return event >= 0 ? event : profile_find_event(profile, other);
+}
+
+int requests_running_event(const struct profile *profile)
+{
+	return first_event(profile, "wall", "cpu");
+}
+
+/* offcpu also has the parts of a wait that are too short to be a sample of wall. */
+int requests_waiting_event(const struct profile *profile)
+{
+	return first_event(profile, "offcpu", "wall");
 }
 
 static uint64_t period_of(const struct profile *profile)
 {
-	int event = clock_event(profile);
+	int event = requests_running_event(profile);
 
 	return event < 0 ? 0 : profile_event(profile, event)->period;
 }
@@ -34,7 +45,7 @@ static uint64_t period_of(const struct profile *profile)
 uint64_t requests_spacing_ns(const struct profile *profile)
 {
 	const struct history *history = profile_history(profile) ?: &(struct history){ 0 };
-	int event = clock_event(profile);
+	int event = requests_running_event(profile);
 	uint64_t period = period_of(profile);
 	double time = 0, squares = 0;
 
@@ -51,8 +62,7 @@ uint64_t requests_spacing_ns(const struct profile *profile)
 
 bool requests_see_waits(const struct profile *profile)
 {
-	return profile_find_event(profile, "wall") >= 0 ||
-	       profile_find_event(profile, "offcpu") >= 0;
+	return requests_waiting_event(profile) >= 0;
 }
 
 /* Returns the index of the request that has the span of @moment, which is new. */

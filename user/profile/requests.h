@@ -45,6 +45,9 @@ static inline const struct moment *request_moment(const struct requests *request
 			->moments.items[requests->moments[request->first_moment + index]];
 }
 
+/* The events that tell a request's running and its waits; -1 if the profile has none. */
+int requests_running_event(const struct profile *profile);
+int requests_waiting_event(const struct profile *profile);
 /*
  * The time between two samples of a request: the period, or more where the rate was lowered or
  * virtual threads were looked at less often. 0 if the profile has no event that a clock drives.

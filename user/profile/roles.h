@@ -20,3 +20,11 @@ static inline bool role_is_method(enum frame_role role)
 {
 	return role < ROLE_STATE;
 }
+
+/* The same for all frames of one method, whatever their lines and tiers. */
+static inline uint64_t method_key(const struct frames *frames, frame_id id)
+{
+	const struct frame frame = frames_get(frames, id);
+
+	return (uint64_t)frame.class_name << 32 | frame.name;
+}

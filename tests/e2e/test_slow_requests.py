@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from collections import defaultdict
 from dataclasses import dataclass
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from harness import JPROF, ROOT, default_jdk, need_root, report_stacks, run_jprof, start, start_java
 from harness.paths import CACHE
 from harness.retries import chance_may_spoil, retried
+from harness.traced import labelled_stacks
 
 PROGRAM = ROOT / "tests/traces/SlowRequests.java"
 # For each kind of request: the parts that may be its greatest, and the frame that explains it.
@@ -21,6 +23,7 @@ EXPLAINED = {
     "cpu": (["running", "CPU wait"], "SlowRequests.crunch"),
     "gc": (["GC pauses"], ""),
 }
+ROUTES = {"shop/Orders.order": "GET /orders/{id}", "shop/Orders.stock": "GET /stock/{item}"}
 TIME = r"([\d.]+) (ms|s)"
 
 
@@ -191,7 +194,22 @@ def test_the_demonstration_finds_the_slow_path_of_spring_boot(tmp_path):
     with start(command, ready=None) as demo:
         assert demo.wait(300) == 0, demo.output
     rows = listed(tmp_path / "out.pb.gz").values()
-    assert {row.endpoint for row in rows} <= {"GET /orders/{id}", "GET /stock/{item}", "GET"}
+    samples = [each for each in labelled_stacks(tmp_path / "out.pb.gz", "wall") if each.trace_id]
+    endpoints = defaultdict(set)
+    for sample in samples:
+        endpoints[sample.trace_id].add(sample.endpoint)
+    handled = {
+        sample.trace_id: ROUTES[frame]
+        for sample in samples
+        for frame in sample.stack
+        if frame in ROUTES
+    }
+    assert len(handled) > 10
+    assert {trace: endpoints[trace] for trace in handled} == {
+        trace: {route} for trace, route in handled.items()
+    }
+    # A request that is sampled only before Spring has routed it has no route, or the servlet's.
+    assert {sample.endpoint for sample in samples} <= {*ROUTES.values(), "GET", "GET /*"}
     with chance_may_spoil():
         archived = [row for row in rows if row.frame == "shop/Orders$Archive.fetch"]
         assert any(

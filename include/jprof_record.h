@@ -135,6 +135,11 @@ struct record_request {
 	__u8 has_route; /* @name is that, and not the root span's name */
 	__u8 route_may_change; /* a filter or a servlet gave it, and no controller yet */
 	__u8 unused[3];
+	/* Where BPF found the SDK's context. That holds while the heap has @stamp, unless it is 0.
+	 */
+	struct record_context {
+		__u64 reference, stamp, copy;
+	} context;
 	RECORD_TEXT(64) trace;
 	RECORD_TEXT(32) span;
 	RECORD_TEXT(32) method;

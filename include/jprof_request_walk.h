@@ -76,6 +76,7 @@ WALK_INLINE void walk_begin(struct request_walk *walk, struct record_request *ou
 	walk->window_address = walk->window_size = walk->has_failed = 0;
 	out->state = REQUEST_NONE;
 	out->is_local_root = out->serves_http = out->has_route = out->route_may_change = 0;
+	out->context.stamp = 0;
 }
 
 WALK_INLINE __u64 walk_fail(struct request_walk *walk)

@@ -353,6 +353,21 @@ WALK_INLINE __u64 sdk_thread_locals(struct request_offsets *offsets, struct requ
 	return heap_reference(walk, thread + field);
 }
 
+/* Reads the request of a @context, which is of the copy @walk->copy of the SDK. */
+WALK_INLINE void sdk_walk_context(struct request_offsets *offsets, struct request_walk *walk,
+				  __u64 context, struct record_request *out)
+{
+	if (!heap_is_null(walk, context)) {
+		out->context = (struct record_context){ context, walk->stamp, walk->copy };
+		if (!sdk_match_known(offsets, walk, context))
+			sdk_match_anew(offsets, walk);
+		if (walk->values[KEY_SPAN])
+			sdk_request(offsets, walk, out);
+	}
+	if (walk->has_failed)
+		out->state = REQUEST_UNKNOWN;
+}
+
 /* Reads the request that a thread has in its @map of thread-locals. */
 WALK_INLINE void sdk_walk(struct request_offsets *offsets, struct request_walk *walk, __u64 map,
 			  struct record_request *out)
@@ -373,12 +388,5 @@ WALK_INLINE void sdk_walk(struct request_offsets *offsets, struct request_walk *
 			context = sdk_context(offsets, walk, walk->table.reference);
 		}
 	}
-	if (!heap_is_null(walk, context)) {
-		if (!sdk_match_known(offsets, walk, context))
-			sdk_match_anew(offsets, walk);
-		if (walk->values[KEY_SPAN])
-			sdk_request(offsets, walk, out);
-	}
-	if (walk->has_failed)
-		out->state = REQUEST_UNKNOWN;
+	sdk_walk_context(offsets, walk, context, out);
 }

@@ -2,6 +2,7 @@
 
 import gzip
 import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -166,6 +167,30 @@ def test_the_agent_gives_the_local_root_and_the_route(tmp_path):
     assert len(names) == 1
     assert endpoints_of(verdict, "inOtherTrace") == {"order-N", ""}
     assert not re.search(b"hunter2|/orders/17", gzip.decompress(file.read_bytes()))
+
+
+@pytest.mark.parametrize("collector", ["g1", "zgc"])
+def test_samples_from_before_routing_get_the_route(collector, tmp_path):
+    """A collection between the sample and its second reading leaves it the method alone."""
+    flags = [*EXACT_FRAMES, *COLLECTORS[collector], "-Xms512m", "-Xmx512m"]
+    flags += agent_flags("tomcat", "servlet", "opentelemetry-api", ratio=0.5)
+    jars = [*sdk_jars(), *WORKLOADS["tomcat"].jars]
+    source, file = HERE / "TomcatRequests.java", tmp_path / "out.pb.gz"
+    routes = {"beforeOrders": "GET /orders/*", "beforeStock": "GET /stock/*"}
+    seen = Counter()
+
+    def has_enough():
+        profile("-p", jvm.pid, "-F", 499, "-d", 1, "-o", file)
+        for sample, count in labelled_stacks(file, "cpu").items():
+            methods = {frame.rpartition(".")[2] for frame in sample.stack}
+            for method in methods & routes.keys() if "inRoot" in methods else ():
+                assert sample.endpoint in (routes[method], "GET", "")
+                seen[sample.endpoint] += count
+        return seen.total() - seen[""] > 200
+
+    with start_java(default_jdk(), source, tmp_path, "early", flags=flags, classpath=jars) as jvm:
+        wait_until(has_enough, "samples from before routing")
+    assert min(seen[route] for route in routes.values()) > seen["GET"], seen
 
 
 def test_the_agent_with_no_route_gives_the_root_spans_name():

@@ -80,6 +80,36 @@ void requests_read(const struct jvm *jvm, uint64_t thread, struct record_request
 	*out = (struct record_request){ .state = REQUEST_UNKNOWN };
 }
 
+/* Whether no collection has begun since the heap had @stamp. */
+static bool begin_unmoved(struct outside_walk *outside, uint64_t stamp, struct record_request *out)
+{
+	begin(outside, out);
+	return heap_mind_collections(outside->reader.jvm->requests, &outside->walk) &&
+	       outside->walk.stamp == stamp;
+}
+
+enum endpoint_news requests_follow_endpoint(const struct jvm *jvm, struct record_request *request)
+{
+	struct outside_walk outside = { .reader = *JVM_READER(jvm) };
+	const struct record_context context = request->context;
+	struct record_request now, unused;
+
+	if (!context.stamp || !begin_unmoved(&outside, context.stamp, &now))
+		return ENDPOINT_UNREADABLE;
+	outside.walk.copy = context.copy;
+	sdk_walk_context(jvm->requests, &outside.walk, context.reference, &now);
+	request_tidy(&now);
+	request_tidy(request);
+	if (!begin_unmoved(&outside, context.stamp, &unused) || !now.serves_http ||
+	    memcmp(&now.trace, &request->trace, sizeof(now.trace)) != 0 ||
+	    memcmp(&now.span, &request->span, sizeof(now.span)) != 0)
+		return ENDPOINT_UNREADABLE;
+	if (memcmp(&now, request, sizeof(now)) == 0)
+		return ENDPOINT_THE_SAME;
+	*request = now;
+	return ENDPOINT_CHANGED;
+}
+
 void requests_read_virtual(const struct jvm *jvm, struct memory *memory, uint64_t object,
 			   struct record_request *out)
 {

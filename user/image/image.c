@@ -219,6 +219,11 @@ void image_read_request(struct image *image, struct sample *sample)
 	request_places_read(&image->requests, image->process, image->jvm, sample);
 }
 
+void image_follow_endpoint(struct image *image, struct sample *sample)
+{
+	request_places_follow_endpoint(&image->requests, image->jvm, sample);
+}
+
 void image_trim(struct image *image)
 {
 	uint64_t now = monotonic_ns();

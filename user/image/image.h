@@ -109,6 +109,8 @@ struct observed_pin image_find_pin(struct image *image, const struct walk *walk)
 const struct request_offsets *image_find_requests(struct image *image, bool is_urgent);
 /* Fills in @sample->request as BPF would, for a thread that is off the CPU. */
 void image_read_request(struct image *image, struct sample *sample);
+/* If BPF read @sample->request before that was routed, looks for the route that it has by now. */
+void image_follow_endpoint(struct image *image, struct sample *sample);
 
 /* Memory. */
 

@@ -13,6 +13,8 @@
 #define SEARCHING_TERMS ((struct allowance_terms){ .one_in = 200, .burst_ns = 200 * NS_PER_MS })
 /* The first may come while the loader has mapped only a part of it. */
 #define SEARCHES_OF_A_FILE 2
+/* Some servers never give a better route. After so many in a row, only one in so many is tried. */
+#define ROUTE_PATIENCE 64
 #define MAX_FILES_PER_SEARCH 512
 #define MAX_SEARCHED_FILES 8192
 
@@ -128,4 +130,20 @@ void request_places_read(const struct request_places *places, const struct proce
 	    sample->request.state == REQUEST_NONE)
 		request_read_published(places->offsets, process_memory(process),
 				       sample->thread_pointer, &sample->request);
+}
+
+void request_places_follow_endpoint(struct request_places *places, const struct jvm *jvm,
+				    struct sample *sample)
+{
+	if (!jvm || !jvm->requests || !request_awaits_route(&sample->request))
+		return;
+	if (places->unchanged_routes >= ROUTE_PATIENCE &&
+	    places->unchanged_routes++ % ROUTE_PATIENCE)
+		return;
+	enum endpoint_news news = requests_follow_endpoint(jvm, &sample->request);
+
+	if (news == ENDPOINT_CHANGED)
+		places->unchanged_routes = 0;
+	else if (news == ENDPOINT_THE_SAME && places->unchanged_routes < ROUTE_PATIENCE)
+		places->unchanged_routes++;
 }

@@ -16,6 +16,7 @@ struct request_places {
 	struct allowance searching;
 
 	struct sdk_classes classes;
+	unsigned int unchanged_routes; /* in a row, of those that were awaited */
 
 	struct table searched_files; /* by mapping: how often */
 	bool has_variable;
@@ -33,3 +34,6 @@ const struct request_offsets *request_places_update(struct request_places *place
 /* As image_read_request(). */
 void request_places_read(const struct request_places *places, const struct process *process,
 			 const struct jvm *jvm, struct sample *sample);
+/* As image_follow_endpoint(). */
+void request_places_follow_endpoint(struct request_places *places, const struct jvm *jvm,
+				    struct sample *sample);

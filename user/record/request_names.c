@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "hotspot/thread_name.h"
 #include "profile/intern.h"
+#include "sample/request.h"
 
 /* Of a route or a span's name: characters, or bytes of UTF-8. */
 #define MAX_NAME_LENGTH 120
@@ -117,9 +118,6 @@ struct observed_request request_of(struct request_names *names, const struct rec
 	if (!span_ids_exist(&request.ids))
 		return (struct observed_request){ 0 };
 	request.endpoint = endpoint_of(names, read);
-	/* A servlet that is mapped to a wildcard leaves the routing to its framework. */
-	request.is_provisional = read->serves_http && request.endpoint &&
-				 (!read->has_route || (read->route_may_change &&
-						       text_ends_with(request.endpoint, "*")));
+	request.is_provisional = request.endpoint && request_awaits_route(read);
 	return request;
 }

@@ -126,6 +126,7 @@ static size_t count(void *context, struct queued_sample *queued)
 	struct thread_state *thread = tracked_thread_of(queued->tracked, &queued->sample);
 
 	thread_state_follow_name(thread, image_jvm(queued->tracked->image), &queued->sample);
+	image_follow_endpoint(queued->tracked->image, &queued->sample);
 	queued->source->type->count(queued->source, queued, thread);
 	recording->tally.counted_records++;
 	return MAX(stack_nodes(recording), nodes) - nodes;

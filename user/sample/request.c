@@ -31,10 +31,26 @@ void request_tidy(struct record_request *request)
 	if (request->state != REQUEST_FOUND)
 		*request = (struct record_request){ .state = request->state };
 	memset(request->unused, 0, sizeof(request->unused));
+	request->context = (struct record_context){ 0 };
 	TIDY_TEXT(request->trace);
 	TIDY_TEXT(request->span);
 	TIDY_TEXT(request->method);
 	TIDY_TEXT(request->name);
+}
+
+bool request_awaits_route(const struct record_request *request)
+{
+	const struct record_text *text = &request->name.text;
+	size_t unit = text->coding == CODING_UTF16 ? 2 : 1;
+
+	if (request->state != REQUEST_FOUND || !request->serves_http)
+		return false;
+	if (!request->has_route)
+		return true;
+	/* A servlet that is mapped to a wildcard leaves the routing to its framework. */
+	return request->route_may_change && text->size >= unit &&
+	       text->size <= sizeof(request->name.bytes) &&
+	       request->name.bytes[text->size - unit] == '*';
 }
 
 void request_read_published(const struct request_offsets *offsets, struct memory *memory,

@@ -338,3 +338,18 @@ def test_a_real_run_has_its_threads_and_their_time(page, tmp_path):
     page.open(html, "pane=heat&span=0.5-1.5&label=thread%3DFinalizer")
     assert number(amount(page)) == pytest.approx(99, abs=3)
     assert page.bounds("#strips")["height"] == 80
+
+
+def test_the_same_pid_on_two_hosts_is_two_processes(page, tmp_path):
+    files, html = [tmp_path / f"{host}.pb.gz" for host in "ab"], tmp_path / "both.html"
+    with start_java(default_jdk(), "Spin") as jvm:
+        for file in files:
+            profile("-p", jvm.pid, "-d", 1, "-e", "wall", "--label", f"host={file.name[0]}", "-o", file)
+    assert run_jprof("report", *files, "-o", html).returncode == 0
+    page.open(html, "pane=threads&label=thread%3Dmain")
+    choices = page.script("return [...document.getElementById('jvm')].map((e) => e.text)")
+    assert choices == [f"JVM {jvm.pid}@{host} java" for host in "ab"]
+    cards = Chart(page).cards(*map(Chart(page).track, range(2)))
+    assert sorted(card[0].rpartition(" in ")[2] for card in cards) == [
+        f"java pid={jvm.pid}@{host}" for host in "ab"
+    ]

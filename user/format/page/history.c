@@ -176,12 +176,13 @@ static void put_pauses(struct encoder *encoder)
 	put_each(numbers, &history->pauses, pause,
 		 MAX(pause->within_ns, pause->duration_ns) - pause->duration_ns);
 	put_column(numbers, &history->pauses, pid);
+	put_each(numbers, &history->pauses, pause, add_string(encoder, pause->host));
 	put_column(numbers, &history->pauses, count);
 	put_each(numbers, &history->pauses, pause, add_string(encoder, pause->collector));
 	put_each(numbers, &history->pauses, pause, add_string(encoder, pause->cause));
 }
 
-static void put_readings(const struct encoder *encoder)
+static void put_readings(struct encoder *encoder)
 {
 	const struct history *history = encoder->history;
 	page_numbers *numbers = encoder->numbers;
@@ -189,6 +190,7 @@ static void put_readings(const struct encoder *encoder)
 	put_number(numbers, history->readings.count);
 	put_each(numbers, &history->readings, reading, sign_last(reading->offset_ns));
 	put_column(numbers, &history->readings, pid);
+	put_each(numbers, &history->readings, reading, add_string(encoder, reading->host));
 	for (enum jvm_figure figure = 0; figure < JVM_FIGURE_COUNT; figure++)
 		put_each(numbers, &history->readings, reading, sign_last(reading->figures[figure]));
 }

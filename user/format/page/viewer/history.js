@@ -27,7 +27,15 @@ import { NumberReader, inflateElement } from "./blocks.js";
  */
 
 /** @typedef {Record<typeof JVM_FIGURES[number] | "time", number>} Reading -1 is unknown. */
-/** @typedef {{pid: string, pauses: Pause[], readings: Reading[]}} Jvm Both are in order of time. */
+/**
+ * @typedef {object} Jvm
+ * @property {string} pid
+ * @property {string} host Empty if it is unknown.
+ * @property {string} key Its pid, and with several hosts its host.
+ * @property {Pause[]} pauses In order of time, as the readings are.
+ * @property {Reading[]} readings
+ */
+
 /** @typedef {ReturnType<typeof readMoments>} Moments In order of their starts. */
 /** @typedef {ReturnType<typeof readRequests>} Requests The slowest first. */
 /** @typedef {HistoryFacts & {moments: Moments, requests: Requests, jvms: Jvm[]}} History */
@@ -101,19 +109,21 @@ function readRequests(reader, facts) {
  * @param {HistoryFacts} facts
  */
 function readJvms(reader, { texts }) {
-  /** @type {Map<number, Jvm>} */
+  /** @type {Map<string, Jvm>} */
   const jvms = new Map();
-  const jvmOf = (/** @type {number} */ pid) => {
-    const jvm = jvms.get(pid) ?? { pid: String(pid), pauses: [], readings: [] };
-    jvms.set(pid, jvm);
+  const jvmOf = (/** @type {number} */ pid, /** @type {string} */ host) => {
+    const key = `${pid}@${host}`;
+    const jvm = jvms.get(key) ?? { pid: String(pid), host, key, pauses: [], readings: [] };
+    jvms.set(key, jvm);
     return jvm;
   };
 
   const pauses = reader.table();
   const starts = pauses.signed();
-  const [duration, slack, pid, count, collector, cause] = Array.from({ length: 6 }, pauses.amounts);
+  const columns = Array.from({ length: 7 }, pauses.amounts);
+  const [duration, slack, pid, host, count, collector, cause] = columns;
   starts.forEach((start, i) =>
-    jvmOf(pid[i]).pauses.push({
+    jvmOf(pid[i], texts[host[i]]).pauses.push({
       start,
       end: start + duration[i] + slack[i],
       duration: duration[i],
@@ -123,19 +133,21 @@ function readJvms(reader, { texts }) {
   );
 
   const readings = reader.table();
-  const [times, pids] = [readings.signed(), readings.amounts()];
+  const [times, pids, hosts] = [readings.signed(), readings.amounts(), readings.amounts()];
   const figures = JVM_FIGURES.map(readings.signed);
   times.forEach((time, i) => {
     const reading = /** @type {Reading} */ ({ time });
     JVM_FIGURES.forEach((name, figure) => (reading[name] = figures[figure][i]));
-    jvmOf(pids[i]).readings.push(reading);
+    jvmOf(pids[i], texts[hosts[i]]).readings.push(reading);
   });
 
+  const hasHosts = new Set([...jvms.values()].map((jvm) => jvm.host)).size > 1;
   for (const jvm of jvms.values()) {
+    if (!hasHosts) jvm.key = jvm.pid;
     jvm.pauses.sort((a, b) => a.start - b.start);
     jvm.readings.sort((a, b) => a.time - b.time);
   }
-  return [...jvms.values()].sort((a, b) => Number(a.pid) - Number(b.pid));
+  return [...jvms.values()].sort((a, b) => a.host.localeCompare(b.host) || +a.pid - +b.pid);
 }
 
 /**

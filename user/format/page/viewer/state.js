@@ -21,7 +21,7 @@
  * @property {string[]} track Threads; see threads.js.
  * @property {string} order Of the threads: "busiest", "sight" for the busiest there, or "name".
  * @property {boolean} asleep Whether threads that sleep count towards the shades of the heat map.
- * @property {string} jvm The pid whose figures are shown.
+ * @property {string} jvm The key of the JVM whose figures are shown.
  * @property {string} find Narrows the list of requests.
  * @property {string} request See requests.js.
  * @property {string} slower Chooses the requests that are longer, in milliseconds.

@@ -196,9 +196,15 @@ export class JvmStrips {
     return model.remember("jvms", [allowedSets], () => {
       const sets = profile.labelSets.filter((_, id) => allowedSets[id]);
       const names = new Map(
-        sets.map((set) => [labelValue(set, "pid"), labelValue(set, "process")]),
+        sets.flatMap((set) => {
+          const [pid, host, name] = ["pid", "host", "process"].map((key) => labelValue(set, key));
+          return [host, ""].map((each) => [`${pid}@${each}`, name]);
+        }),
       );
-      const all = this.chart.history.jvms.map((jvm) => ({ jvm, name: names.get(jvm.pid) }));
+      const all = this.chart.history.jvms.map((jvm) => ({
+        jvm,
+        name: names.get(`${jvm.pid}@${jvm.host}`),
+      }));
       const left = all.filter(({ name }) => name !== undefined);
       return left.length ? left : all;
     });
@@ -207,7 +213,7 @@ export class JvmStrips {
   /** @returns {Jvm | undefined} */
   get jvm() {
     const { candidates } = this;
-    return (candidates.find(({ jvm }) => jvm.pid === this.app.state.jvm) ?? candidates[0])?.jvm;
+    return (candidates.find(({ jvm }) => jvm.key === this.app.state.jvm) ?? candidates[0])?.jvm;
   }
 
   get list() {
@@ -293,7 +299,7 @@ export class JvmStrips {
     const { candidates, jvm: shown } = this;
     if (this.chart.history.jvms.length < 2) return [];
     const options = candidates.map(({ jvm, name }) =>
-      make("option", { value: jvm.pid, selected: jvm === shown }, `JVM ${jvm.pid} ${name ?? ""}`),
+      make("option", { value: jvm.key, selected: jvm === shown }, `JVM ${jvm.key} ${name ?? ""}`),
     );
     const menu = make("select", { id: "jvm", ariaLabel: "Whose figures to show" }, ...options);
     menu.onchange = () => this.app.update({ jvm: menu.value });

@@ -24,9 +24,13 @@ export function listThreads(model) {
     /** @type {Map<string, number>} */
     const byKey = new Map();
     const names = labelSets.map((set) => labelValue(set, "thread"));
-    const hasProcesses = new Set(labelSets.map((set) => labelValue(set, "pid"))).size > 1;
+    const [hasPids, hasHosts] = ["pid", "host"].map(
+      (key) => new Set(labelSets.map((set) => labelValue(set, key))).size > 1,
+    );
+    const hasProcesses = hasPids || hasHosts;
     const ofSet = Int32Array.from(labelSets, (set, i) => {
-      const [pid, tid, vtid] = ["pid", "tid", "vtid"].map((key) => labelValue(set, key));
+      const [tid, vtid] = ["tid", "vtid"].map((key) => labelValue(set, key));
+      const pid = labelValue(set, "pid") + (hasHosts ? `@${labelValue(set, "host")}` : "");
       const id = vtid ? `vtid=${vtid}` : tid && `tid=${tid}`;
       const key = `${pid}.${vtid ? `v${vtid}` : tid || `_${names[i]}`}`;
       const name = names[i] || id || "(no thread)";

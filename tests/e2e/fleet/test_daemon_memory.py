@@ -1,9 +1,23 @@
-"""The daemon renumbers the frames of a process, and its profiles are none the worse."""
+"""The daemon frees what it no longer needs of a process, and its profiles are none the worse."""
+
+import contextlib
+import os
+from pathlib import Path
 
 import pytest
 from wire import read_pprof
 
-from harness import default_jdk, parse_folded, run_jprof, start, start_java, start_workload
+from harness import (
+    default_jdk,
+    java_command,
+    parse_folded,
+    run_jprof,
+    start,
+    start_java,
+    start_workload,
+    wait_until,
+)
+from harness.cgroup import in_cgroup, temporary_cgroup
 from harness.daemon import Daemon, clean_environment, windows
 from harness.process import stat_field
 from oracle.bytecode import Bytecode
@@ -59,3 +73,27 @@ def test_stacks_waits_and_labels_outlive_the_caches(store):
     samples = [sample for path in later for sample in read_pprof(path.read_bytes()).samples]
     labels = [sample.labels for sample in samples if sample.labels.get("pid") == str(shell.pid)]
     assert {each["service"] for each in labels} == {"first"}
+
+
+@pytest.mark.parametrize("events", ["cpu", "wall,lock,alloc"])
+def test_a_jvm_that_has_ended_is_let_go(store, events):
+    """Also where a window is briefer than the time between two readings of its figures."""
+
+    def is_held():
+        links = []
+        for descriptor in Path(f"/proc/{daemon.pid}/fd").iterdir():
+            with contextlib.suppress(FileNotFoundError):
+                links.append(os.readlink(descriptor))
+        return f"/proc/{jvm.pid}/mem" in links
+
+    with (
+        temporary_cgroup() as cgroup,
+        Daemon(store, "--cgroup", cgroup, "--interval", "200ms", "-e", events) as daemon,
+    ):
+        with start([*in_cgroup(cgroup), *java_command(default_jdk(), "Spin")]) as jvm:
+            wait_until(lambda: daemon.metric("jprof_jvms_total"), "the JVM")
+            seen = daemon.metric("jprof_windows_total")
+            wait_until(lambda: daemon.metric("jprof_windows_total") > seen + 5, "windows")
+            assert is_held()
+        wait_until(lambda: not is_held(), "its memory to be closed", 20)
+        daemon.stop()

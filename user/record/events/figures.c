@@ -479,6 +479,9 @@ static void complete_window(struct event_source *source, uint64_t end)
 		say_what_is_missing(jvm);
 		jvm->pauses_in_window = 0;
 	}
+	/* Each window puts off the next poll, so with brief ones there is none. */
+	if (!source->recording->stopped)
+		let_ended_go(figures);
 	figures->begins_window = true;
 }
 

@@ -30,6 +30,14 @@ static enum step find_cfa(struct walk *walk, const struct cfa_rule *rule, uint64
 	return STEP_CALLER;
 }
 
+static bool returns_by_scratch_register(const struct arch *arch, const struct step_rule *rule)
+{
+	const struct saved_register *pc = &rule->saved[REGISTER_PC];
+
+	return pc->how == SAVED_VALUE && pc->base >= arch->rule_register_count &&
+	       pc->base < arch->register_count;
+}
+
 /* Only the PC and SP are vital: any other register that cannot be read just becomes unknown. */
 static enum step apply_rule(struct walk *walk, const struct step_rule *rule, struct caller *caller)
 {
@@ -62,8 +70,10 @@ static enum step apply_rule(struct walk *walk, const struct step_rule *rule, str
 	}
 	caller->value[REGISTER_PC] = arch_strip_signature(walk->arch, caller->value[REGISTER_PC]);
 
-	/* SP stays put only in a leaf with its return address in a register. */
-	if (caller->value[REGISTER_SP] < walk_sp(walk) + walk->at_return ||
+	/* SP stays put only in a function with its return address in a scratch register. */
+	bool has_frame = walk->at_return && !returns_by_scratch_register(walk->arch, rule);
+
+	if (caller->value[REGISTER_SP] < walk_sp(walk) + has_frame ||
 	    caller->value[REGISTER_PC] < LOWEST_CODE_ADDRESS)
 		return walk_stop(walk, WALK_BAD_FRAME);
 	return STEP_CALLER;
@@ -156,14 +166,37 @@ static enum walk_end why_no_rule(uint32_t flags)
 	return flags & SITE_UNREADABLE_FILE ? WALK_UNREADABLE_FILE : WALK_NO_UNWIND_INFO;
 }
 
+/*
+ * Assembly code, such as glibc's setjmp, may keep its return address in a scratch register while it
+ * calls a leaf that leaves this alone. If the sample is in that leaf, takes the register from it.
+ */
+static bool recall_return_address(struct walk *walk, const struct step_rule *rule)
+{
+	const struct arch *arch = walk->arch;
+	const struct registers *leaf = &walk->sample->registers;
+	const uint8_t reg = rule->saved[REGISTER_PC].base;
+
+	if (!walk->at_return || leaf->value[REGISTER_SP] != walk_sp(walk) ||
+	    !returns_by_scratch_register(arch, rule) || !register_is_known(leaf, reg) ||
+	    !register_is_known(leaf, arch->link_register) ||
+	    arch_strip_signature(arch, leaf->value[arch->link_register]) != walk_pc(walk) ||
+	    arch_strip_signature(arch, leaf->value[reg] + rule->saved[REGISTER_PC].offset) ==
+		    walk_pc(walk))
+		return false;
+	walk->registers.value[reg] = leaf->value[reg];
+	walk->registers.known |= REGISTER_BIT(reg);
+	return true;
+}
+
 static enum step step_by_rule(struct native_space *space, struct walk *walk,
 			      const struct site *site)
 {
 	uint32_t flags = site->flags;
 	struct caller caller = { 0 };
+	bool is_recalled = recall_return_address(walk, &site->rule);
 	enum step step = apply_rule(walk, &site->rule, &caller);
 
-	if (flags & SITE_INFERRED) {
+	if (is_recalled || (flags & SITE_INFERRED)) {
 		if (step == STEP_CALLER)
 			step = check_return_address(space, caller.value[REGISTER_PC]);
 		else if (walk->end != WALK_BAD_FRAME)

@@ -6,6 +6,12 @@ ARM_SHORT_PARTS := $(addprefix $(ARM_PARTS)/,root new-libc kernel-4k jdk-17 jdk-
 ARM_OTHER_PARTS := $(addprefix $(ARM_PARTS)/,tools kernel-16k jdk-8 jdk-11 jdk-21)
 MAKE_FOR_ARM = $(MAKE) --no-print-directory ARCH=aarch64 BUILD=build/aarch64
 
+test-programs: $(BUILD)/tests/name_addresses
+
+$(BUILD)/tests/name_addresses: $(BUILD)/obj/tests/aarch64/name_addresses.o $(BUILD)/libjprof.a
+	@mkdir -p $(@D)
+	@$(CC) $(ALL_LDFLAGS) -o $@ $^ $(LIBS)
+
 .PHONY: aarch64-static aarch64-programs test-aarch64
 guest-programs: aarch64-static $(ARM_SHORT_PARTS)
 

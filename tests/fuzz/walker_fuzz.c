@@ -68,7 +68,7 @@ static void apply(struct replay_case *replay, struct hostile_memory *hostile,
 		size_t size;
 	} parts[PART_COUNT] = {
 		[PART_REGISTERS] = { sample->registers.value,
-				     replay->arch->register_count * sizeof(uint64_t) },
+				     replay->arch.register_count * sizeof(uint64_t) },
 		[PART_ANCHOR] = { &sample->jvm, sizeof(sample->jvm) },
 		[PART_FLAGS] = { &sample->flags, sizeof(sample->flags) },
 		[PART_STACK] = { sample->stack.bytes, sample->stack.length },

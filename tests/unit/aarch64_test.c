@@ -1,4 +1,7 @@
 /* The table of aarch64 against code whose meaning is known. */
+#include <elf.h>
+#include <sys/mman.h>
+
 #include "unit.h"
 
 #include "arch/aarch64/aarch64.h"
@@ -6,6 +9,8 @@
 #include "arch/effect.h"
 #include "codemap/source.h"
 #include "jprof_zgc.h"
+#include "replay/file.h"
+#include "target/core.h"
 #include "target/snapshot.h"
 
 #define CODE 0x10000
@@ -193,6 +198,77 @@ static void zgcs_remap_bits_may_be_inverted(unused_state)
 	}
 }
 
+/* The signature bits of a core with one thread, and then a note of @type that holds @mask. */
+static uint64_t signature_bits_of_core(uint32_t type, uint64_t mask)
+{
+	struct core_file {
+		Elf64_Ehdr header;
+		Elf64_Phdr segment;
+		struct __attribute__((packed)) {
+			Elf64_Nhdr header;
+			char owner[8];
+			uint64_t words[49];
+		} notes[2];
+	};
+	const struct core_file file = {
+		.header = { .e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64,
+					 ELFDATA2LSB, EV_CURRENT },
+			    .e_type = ET_CORE,
+			    .e_machine = EM_AARCH64,
+			    .e_phoff = offsetof(struct core_file, segment),
+			    .e_phentsize = sizeof(file.segment),
+			    .e_phnum = 1 },
+		.segment = { .p_type = PT_NOTE,
+			     .p_offset = offsetof(struct core_file, notes),
+			     .p_filesz = sizeof(file.notes) },
+		.notes = { { { sizeof("CORE"), sizeof(file.notes->words), NT_PRSTATUS },
+			     "CORE",
+			     { 0 } },
+			   { { sizeof("LINUX"), sizeof(file.notes->words), type },
+			     "LINUX",
+			     { 0x0070000000000000, mask } } },
+	};
+	cleanup(closep) int fd = memfd_create("core", MFD_CLOEXEC);
+	cleanup(core_freep) struct core *core = NULL;
+	struct error err;
+	char path[32];
+
+	assert_int_equal(write(fd, &file, sizeof(file)), sizeof(file));
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	if (core_open(path, "/", &core, &err) < 0)
+		fail_msg("%s", err.message);
+	return process_arch(core->process)->signature_bits;
+}
+
+static void a_core_says_where_signatures_start(unused_state)
+{
+	assert_int_equal(signature_bits_of_core(NT_ARM_PAC_MASK, 0x007fff8000000000), ~0ULL << 39);
+	assert_int_equal(signature_bits_of_core(NT_ARM_PAC_MASK, 0x007f800000000000), ~0ULL << 47);
+	assert_int_equal(signature_bits_of_core(NT_ARM_PAC_MASK, 0x0070000000000000), ~0ULL << 52);
+	assert_int_equal(signature_bits_of_core(NT_ARM_PAC_MASK, 0), ~0ULL << 48);
+	assert_int_equal(signature_bits_of_core(NT_ARM_PAC_MASK, 0x007ffffffffff000), ~0ULL << 48);
+	assert_int_equal(signature_bits_of_core(NT_ARM_SVE, 0x007fff8000000000), ~0ULL << 48);
+}
+
+static void a_case_keeps_where_signatures_start(unused_state)
+{
+	cleanup(replay_case_freep) struct replay_case *old = NULL;
+	cleanup(replay_case_freep) struct replay_case *saved = NULL;
+	char folder[] = "/tmp/jprof-case-XXXXXX", path[64];
+	struct error err;
+
+	assert_int_equal(replay_load("tests/replay/aarch64-jdk25-c1.json.gz", &old, &err), 0);
+	assert_int_equal(old->arch.signature_bits, ~0ULL << 48);
+	old->arch.signature_bits = ~0ULL << 39;
+	assert_non_null(mkdtemp(folder));
+	snprintf(path, sizeof(path), "%s/case.json.gz", folder);
+	assert_int_equal(replay_save(old, path, &err), 0);
+	assert_int_equal(replay_load(path, &saved, &err), 0);
+	unlink(path);
+	rmdir(folder);
+	assert_int_equal(saved->arch.signature_bits, ~0ULL << 39);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -207,6 +283,8 @@ int main(void)
 		cmocka_unit_test(atomics_are_printed_although_capstone_lacks_them),
 		cmocka_unit_test(any_word_has_sound_registers),
 		cmocka_unit_test(zgcs_remap_bits_may_be_inverted),
+		cmocka_unit_test(a_core_says_where_signatures_start),
+		cmocka_unit_test(a_case_keeps_where_signatures_start),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -118,7 +118,6 @@ static void check_signed(const char *path, struct replay_case *replay,
 	const struct sample *sample = replay->sample;
 	physical_frame_list physical = { 0 };
 	struct walk plain = { .physical = &physical };
-	struct arch signing = *replay->arch;
 
 	replay_walk(replay, replay->memory, &plain);
 	if (!(sample->flags & RECORD_SKIDDED))
@@ -126,11 +125,10 @@ static void check_signed(const char *path, struct replay_case *replay,
 	sign_return_addresses(&sample->stack, &physical);
 	for (size_t i = 0; i < sample->chunk_count; i++)
 		sign_return_addresses(&sample->chunks[i], &physical);
-	signing.signature_bits = 0;
-	replay->arch = &signing;
+	replay->arch.signature_bits = 0;
 	if (gives(replay, &plain))
 		fail_msg("%s: the signatures changed nothing", path);
-	signing.signature_bits = SIGNATURE_BITS;
+	replay->arch.signature_bits = SIGNATURE_BITS;
 	if (!gives(replay, &plain))
 		fail_msg("%s: a signature was not stripped", path);
 	vec_free(&physical);

@@ -295,7 +295,7 @@ static void compare_case(const char *path __attribute__((unused)), struct replay
 	struct generated_code *code = context;
 
 	code->jvm = replay->jvm;
-	if (replay->arch == &arch_x86_64 && code->jvm)
+	if (replay->arch.elf_machine == arch_x86_64.elf_machine && code->jvm)
 		snapshot_for_each(replay->memory, compare_generated, code);
 }
 

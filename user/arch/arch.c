@@ -18,3 +18,12 @@ void arch_set_registers(const struct arch *arch, const void *values, struct regi
 		memcpy(&out->value[reg], (const char *)values + registers[reg].dwarf * word, word);
 	out->known = FIRST_REGISTERS(count);
 }
+
+struct arch arch_with_signature_mask(const struct arch *arch, uint64_t mask)
+{
+	struct arch copy = *arch;
+
+	if (arch->signature_bits && mask && !(mask & UINT32_MAX))
+		copy.signature_bits = mask | -mask;
+	return copy;
+}

@@ -36,6 +36,12 @@ struct arch_register {
 	uint16_t in_core; /* bytes into a core's NT_PRSTATUS */
 };
 
+/* A word in a note of a core. */
+struct core_note_field {
+	uint32_t note; /* its type */
+	uint16_t offset;
+};
+
 enum flow {
 	FLOW_ON, /* to the next instruction */
 	FLOW_BRANCH, /* to the target, or to the next instruction */
@@ -55,6 +61,11 @@ struct instruction_printer {
 	/* Writes the instruction that is exactly the @size bytes at @address. False if none is. */
 	bool (*print)(const struct instruction_printer *printer, const uint8_t *bytes, size_t size,
 		      uint64_t address, char *text, size_t room);
+};
+
+struct plt_entry {
+	uint64_t slot; /* of the GOT, through which it jumps; 0 if this is no entry */
+	uint8_t size; /* the distance to where the next may start */
 };
 
 /* HotSpot's frame_*.hpp. The slots are in bytes from an interpreted frame's frame pointer. */
@@ -90,10 +101,7 @@ struct arch {
 	uint8_t register_count;
 	uint8_t rule_register_count; /* a step_rule restores the first so many */
 	uint8_t link_register; /* gets a call's return address; NO_REGISTER if that is pushed */
-	struct {
-		uint32_t note; /* its type */
-		uint16_t offset;
-	} thread_pointer_in_core;
+	struct core_note_field thread_pointer_in_core;
 
 	/* Instructions. */
 	/* False if the @size bytes, which lie at @address, start with none that is known. */
@@ -115,6 +123,7 @@ struct arch {
 	/* Loads the library that prints them. NULL, with a message, if that is not at hand. */
 	struct instruction_printer *(*open_printer)(struct error *err);
 	uint64_t signature_bits; /* where the CPU may sign a return address; 0 if it never does */
+	struct core_note_field signature_mask_in_core; /* its note is 0 if there is none */
 	uint8_t breakpoint_advance; /* how far the PC is past a breakpoint that has trapped */
 
 	/* Native code. */
@@ -138,9 +147,12 @@ struct arch {
 	uint64_t (*thread_pointer_of)(struct memory *memory, uint64_t pthread);
 	bool thread_pointer_holds_itself; /* the word that it points to is its own address */
 	struct tls_layout tls;
-	uint8_t plt_entry_size; /* the usual one; a section may say that its entries have half */
-	/* The GOT slot through which the PLT entry at @address jumps; 0 if there is none. */
-	uint64_t (*plt_entry_slot)(const uint8_t *code, size_t size, uint64_t address);
+	/*
+	 * The PLT entry that starts the @size bytes at @address, whose section gives its entries
+	 * @stated_size. Its own size is never 0.
+	 */
+	struct plt_entry (*read_plt_entry)(const uint8_t *code, size_t size, uint64_t address,
+					   uint64_t stated_size);
 	/* The length of a C library's start-up routine that has no CFI, if @code is one; else 0. */
 	size_t (*entry_routine_size)(const uint8_t *code, size_t size);
 
@@ -188,6 +200,12 @@ const struct arch *arch_of_first_release(void);
 uint8_t arch_register_of_dwarf(const struct arch *arch, uint64_t number);
 /* Sets every register of the CPU from @values, which are words in DWARF's order. */
 void arch_set_registers(const struct arch *arch, const void *values, struct registers *out);
+
+/*
+ * A copy of @arch for a machine whose signatures start at the lowest bit of @mask, which depends on
+ * its kernel. A mask that no kernel has, such as 0, changes nothing.
+ */
+struct arch arch_with_signature_mask(const struct arch *arch, uint64_t mask);
 
 /* Every return address that is read from a stack or a register goes through this. */
 static inline uint64_t arch_strip_signature(const struct arch *arch, uint64_t return_address)

@@ -1,5 +1,7 @@
 #include "native/plt.h"
 
+#include <limits.h>
+
 #include "base/table.h"
 #include "native/elf_file.h"
 
@@ -7,13 +9,7 @@
 
 static const char *const plt_sections[] = { ".plt", ".plt.sec", ".plt.got" };
 
-static size_t entry_size(const struct arch *arch, const GElf_Shdr *header)
-{
-	return header->sh_entsize == arch->plt_entry_size / 2 ? header->sh_entsize
-							      : arch->plt_entry_size;
-}
-
-/* Maps each GOT slot to its entry's address, with the lowest bit set for a half-size entry. */
+/* Maps each GOT slot to its entry's address, with its size in the lowest byte. */
 static void find_entries(Elf *elf, const char *name, struct table *entries)
 {
 	const struct arch *arch = elf_file_arch(elf);
@@ -24,16 +20,15 @@ static void find_entries(Elf *elf, const char *name, struct table *entries)
 	if (!code || !gelf_getshdr(section, &header))
 		return;
 
-	size_t size = entry_size(arch, &header);
-
-	for (size_t at = 0; at + size <= code->d_size && entries->count < MAX_ENTRIES; at += size) {
+	for (size_t at = 0, i = 0; at < code->d_size && i < MAX_ENTRIES; i++) {
 		uint64_t address = header.sh_addr + at;
-		uint64_t slot =
-			arch->plt_entry_slot((const uint8_t *)code->d_buf + at, size, address);
+		const struct plt_entry entry =
+			arch->read_plt_entry((const uint8_t *)code->d_buf + at, code->d_size - at,
+					     address, header.sh_entsize);
 
-		if (slot)
-			table_insert(entries, slot)->value =
-				address | (size != arch->plt_entry_size);
+		if (entry.slot && entries->count < MAX_ENTRIES)
+			table_insert(entries, entry.slot)->value = address << CHAR_BIT | entry.size;
+		at += entry.size;
 	}
 }
 
@@ -77,10 +72,8 @@ static void name_entries(struct symbols *symbols, Elf *elf, const char *name, ui
 		const char *callee = elf_strptr(elf, table_header.sh_link, target.st_name);
 
 		if (callee && callee[0])
-			symbols_add_function(symbols, entry->value & ~1ULL,
-					     elf_file_arch(elf)->plt_entry_size >>
-						     (entry->value & 1),
-					     callee, "@plt");
+			symbols_add_function(symbols, entry->value >> CHAR_BIT,
+					     (uint8_t)entry->value, callee, "@plt");
 		table_remove(entries, relocation.r_offset);
 	}
 }

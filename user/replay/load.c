@@ -107,7 +107,7 @@ static bool read_sample(const json_t *root, struct replay_case *replay)
 	size_t size;
 
 	read_numbers(json_object_get(root, "sample"), sample_fields, &sample);
-	sample.registers = read_registers(replay->arch, json_object_get(root, "sample"));
+	sample.registers = read_registers(&replay->arch, json_object_get(root, "sample"));
 	drop_foreign_fields(&sample);
 	for (size_t i = 0; good && i < sample.chunk_count; i++)
 		good = read_segment(json_array_get(chunk_list, i), storage[i + 2], &chunks[i]);
@@ -166,7 +166,7 @@ static void read_native_site(const json_t *object, struct replay_case *replay)
 	struct table_slot *slot = table_insert(&replay->sites, key);
 
 	read_numbers(object, site_fields, site);
-	rule_numbers_from_file(replay->arch, &site->rule);
+	rule_numbers_from_file(&replay->arch, &site->rule);
 	for (; site->frame_count < count; site->frame_count++)
 		site->frames[site->frame_count] = read_frame(
 			replay->frames, json_array_get(frames, site->frame_count), false);
@@ -190,7 +190,7 @@ static void read_jvm(const json_t *object, struct replay_case *replay)
 	const char *name;
 	json_t *address;
 
-	jvm->arch = replay->arch;
+	jvm->arch = &replay->arch;
 	for (const struct replay_field *field = layout_fields; field->name; field++)
 		memcpy((char *)&jvm->layout + field->offset, &(int64_t){ LAYOUT_ABSENT },
 		       field->size);
@@ -276,7 +276,9 @@ int replay_load(const char *path, struct replay_case **out, struct error *err)
 			"%s is of the architecture '%.*s', which this jprof does not know; "
 			"use the jprof that saved it",
 			path, (int)MIN(strspn(name, ARCH_NAME_LETTERS), MAX_ARCH_NAME), name);
-	cleanup(replay_case_freep) struct replay_case *replay = replay_case_new(arch);
+	const struct arch machine = arch_with_signature_mask(arch, number(root, "signature_bits"));
+	cleanup(replay_case_freep) struct replay_case *replay = replay_case_new(&machine);
+
 	if (!read_case(root, replay))
 		return error_set(err, -EINVAL, "%s is corrupt; save the sample again", path);
 	*out = take(replay);

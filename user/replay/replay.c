@@ -15,7 +15,7 @@ struct replay_case *replay_case_new(const struct arch *arch)
 {
 	struct replay_case *replay = xnew(struct replay_case);
 
-	replay->arch = arch;
+	replay->arch = *arch;
 	replay->frames = frames_new();
 	replay->memory = snapshot_new(NULL);
 	return replay;
@@ -134,7 +134,7 @@ static struct replayer *start(struct replay_case *replay, struct image *live, st
 	struct replayer *replayer = xnew(struct replayer);
 	struct jvm *jvm = replay->jvm ? &replayer->jvm : NULL;
 
-	*replayer = (struct replayer){ .native = { find_site, is_code, memory, replay->arch },
+	*replayer = (struct replayer){ .native = { find_site, is_code, memory, &replay->arch },
 				       .replay = replay,
 				       .live = live };
 	if (jvm) {

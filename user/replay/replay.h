@@ -10,7 +10,7 @@ struct replay_symbol {
 };
 
 struct replay_case {
-	const struct arch *arch;
+	struct arch arch; /* with the signature bits of the machine that saved it */
 	struct frames *frames;
 	struct sample *sample;
 	struct memory *memory; /* a snapshot */
@@ -26,7 +26,7 @@ static inline uint64_t replay_site_key(uint64_t pc, bool at_return)
 	return pc << 2 | 2 | at_return;
 }
 
-/* Has frames and an empty snapshot. */
+/* Has a copy of @arch, frames and an empty snapshot. */
 struct replay_case *replay_case_new(const struct arch *arch);
 void replay_case_free(struct replay_case *replay); /* accepts NULL */
 DEFINE_CLEANUP(struct replay_case *, replay_case_free)

@@ -80,7 +80,7 @@ static json_t *native_sites(const struct replay_case *replay)
 		const struct site *site = slot->pointer;
 		struct site saved = *site;
 
-		rule_numbers_to_file(replay->arch, &saved.rule);
+		rule_numbers_to_file(&replay->arch, &saved.rule);
 		json_t *object = numbers(&saved, site_fields);
 
 		json_object_update_new(
@@ -137,10 +137,11 @@ static json_t *document(const struct replay_case *replay)
 	snapshot_for_each(replay->memory, add_bytes, memory);
 	table_for_each(slot, &replay->code)
 		json_array_append_new(code, json_integer((json_int_t)slot->key - 1));
-	return json_pack("{si ss so so so so so* so so so}", "jprof_replay", REPLAY_FORMAT_VERSION,
-			 "arch", replay->arch->name, "stack",
+	return json_pack("{si ss sI so so so so so* so so so}", "jprof_replay",
+			 REPLAY_FORMAT_VERSION, "arch", replay->arch.name, "signature_bits",
+			 (json_int_t)replay->arch.signature_bits, "stack",
 			 frame_list(replay->frames, replay->stack.items, replay->stack.count),
-			 "sample", sample_facts(replay->arch, sample), "stack_copy",
+			 "sample", sample_facts(&replay->arch, sample), "stack_copy",
 			 segments(stacks, sample->rest.length ? 2 : 1), "chunks",
 			 segments(sample->chunks, sample->chunk_count), "jvm",
 			 replay->jvm ? jvm_facts(replay) : NULL, "native_sites",

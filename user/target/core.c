@@ -171,8 +171,9 @@ int core_open(const char *path, const char *sysroot, struct core **out, struct e
 	rc = report_damage(core, path, read_segments(core, &header), err);
 	if (rc < 0)
 		return rc;
+	core->arch = arch_with_signature_mask(core->notes.arch, core->notes.signature_mask);
 	core->process = process_new(
-		core->notes.arch, core->notes.pid, core->notes.name,
+		&core->arch, core->notes.pid, core->notes.name,
 		memory_cache_new(&core->memory.memory, CACHE_BLOCK, CACHED_BLOCKS), sysroot);
 	core_add_libraries(core);
 	*out = take(core);

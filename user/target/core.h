@@ -12,6 +12,7 @@ struct core {
 	time_t written;
 	uint64_t size, whole_size; /* of the file; the first is less if it is truncated */
 
+	struct arch arch; /* with the signature bits of the machine that wrote it */
 	int fd;
 	struct root *root;
 	struct core_memory memory;

@@ -25,6 +25,15 @@ static bool read_thread_pointer(struct core_notes *notes, struct reader *note)
 	return !field.failed;
 }
 
+static bool read_signature_mask(struct core_notes *notes, struct reader *note)
+{
+	struct reader field =
+		reader_at(note->bytes, note->length, notes->arch->signature_mask_in_core.offset);
+
+	notes->signature_mask = reader_unsigned(&field, 8);
+	return !field.failed;
+}
+
 /* What precedes the registers in a status is the same on every 64-bit CPU. */
 static bool add_thread(struct core_notes *notes, struct reader *note)
 {
@@ -114,6 +123,8 @@ static note_reader *reader_of(const struct arch *arch, const char *owner, uint32
 {
 	if (strcmp(owner, "LINUX") == 0 && type == arch->thread_pointer_in_core.note)
 		return read_thread_pointer;
+	if (strcmp(owner, "LINUX") == 0 && type && type == arch->signature_mask_in_core.note)
+		return read_signature_mask;
 	if (strcmp(owner, "CORE") != 0)
 		return NULL;
 	switch (type) {

@@ -21,6 +21,7 @@ struct core_file_range {
 struct core_notes {
 	const struct arch *arch;
 	uint64_t page_size; /* 0 if the core does not say */
+	uint64_t signature_mask; /* the same */
 	pid_t pid;
 	char name[17];
 	int signal; /* that the first thread had */

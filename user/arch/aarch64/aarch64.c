@@ -67,6 +67,7 @@ const struct arch arch_aarch64 = {
 	.open_printer = a64_open_printer,
 	/* Linux maps nothing above 48 bits unless a program asks it to. */
 	.signature_bits = ~0ULL << 48,
+	.signature_mask_in_core = { NT_ARM_PAC_MASK, 8 }, /* the first word is for data */
 
 	.entry_rule = {
 		.kind = RULE_FRAME,
@@ -100,8 +101,7 @@ const struct arch arch_aarch64 = {
 		 .control_block_size = TLS_HEADER_SIZE,
 		 .glibc_vector = 0,
 		 .musl_vector = -8 },
-	.plt_entry_size = 16,
-	.plt_entry_slot = a64_plt_entry_slot,
+	.read_plt_entry = a64_read_plt_entry,
 	.entry_routine_size = a64_entry_routine_size,
 
 	.link = { LINK_RETURN_ADDRESS, LINK_FP },

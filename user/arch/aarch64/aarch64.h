@@ -50,7 +50,8 @@ bool a64_is_coroutine_exit(struct memory *memory, uint64_t address);
 
 /* elf_code.c */
 uint64_t a64_thread_pointer_of(struct memory *memory, uint64_t pthread);
-uint64_t a64_plt_entry_slot(const uint8_t *code, size_t size, uint64_t address);
+struct plt_entry a64_read_plt_entry(const uint8_t *code, size_t size, uint64_t address,
+				    uint64_t stated_size);
 size_t a64_entry_routine_size(const uint8_t *code, size_t size);
 
 /* jvm_rules.c */

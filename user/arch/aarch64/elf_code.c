@@ -8,6 +8,7 @@
 #define MIN_CONTROL_BLOCK_WORDS 128
 #define MUSL_CONTROL_BLOCK_SIZE 200
 #define MAX_TLS_ALIGNMENT 4096
+#define MAX_PLT_ENTRY_SIZE 24
 
 /*
  * The thread pointer points past the control block, whose size depends on the C library. In glibc
@@ -33,17 +34,38 @@ uint64_t a64_thread_pointer_of(struct memory *memory, uint64_t pthread)
 	return 0;
 }
 
-/* Perhaps bti c; adrp x16, PAGE; ldr x17, [x16, OFFSET]; ...; br x17 */
-uint64_t a64_plt_entry_slot(const uint8_t *code, size_t size, uint64_t address)
+static bool is_word(const uint8_t *code, size_t size, size_t at, uint32_t word)
 {
-	size_t at = a64_decode_at(code, size, 0).kind == A64_OTHER ? A64_INSTRUCTION_SIZE : 0;
+	return at + sizeof(word) <= size && memcmp(code + at, &word, sizeof(word)) == 0;
+}
+
+/*
+ * [bti c]; adrp x16, PAGE; ldr x17, [x16, OFFSET]; add; [autia1716]; br x17; [nop]. That makes 16
+ * or 24 bytes, after a head of 32, and a section does not say which.
+ */
+struct plt_entry a64_read_plt_entry(const uint8_t *code, size_t size, uint64_t address,
+				    uint64_t stated_size __attribute__((unused)))
+{
+	const uint32_t landing_pad = 0xd503245f, jump = 0xd61f0220, nop = 0xd503201f;
+	const struct plt_entry none = { .size = A64_INSTRUCTION_SIZE };
+	size_t at = is_word(code, size, 0, landing_pad) ? A64_INSTRUCTION_SIZE : 0;
 	const struct a64_instruction page = a64_decode_at(code, size, at);
 	const struct a64_instruction load = a64_decode_at(code, size, at + A64_INSTRUCTION_SIZE);
 
 	if (page.kind != A64_PAGE || page.data[0] != A64_X(16) || load.kind != A64_LOAD ||
 	    load.base != A64_X(16))
-		return 0;
-	return a64_page_of(address + at) + page.immediate + load.immediate;
+		return none;
+	const uint64_t slot = a64_page_of(address + at) + page.immediate + load.immediate;
+
+	size = MIN(size, MAX_PLT_ENTRY_SIZE);
+	for (; !is_word(code, size, at, jump); at += A64_INSTRUCTION_SIZE) {
+		if (at >= size)
+			return none;
+	}
+	do
+		at += A64_INSTRUCTION_SIZE;
+	while (is_word(code, size, at, nop));
+	return (struct plt_entry){ slot, at };
 }
 
 /* glibc's ld.so before 2.36: mov x0, sp; bl _dl_start; ...; br x16 or x21 */

@@ -13,7 +13,7 @@ static bool skip(struct reader *reader, const char *bytes)
 	       reader_bytes(reader, length);
 }
 
-uint64_t x86_plt_entry_slot(const uint8_t *code, size_t size, uint64_t address)
+static uint64_t plt_entry_slot(const uint8_t *code, size_t size, uint64_t address)
 {
 	struct reader reader = reader_at(code, size, 0);
 
@@ -27,6 +27,15 @@ uint64_t x86_plt_entry_slot(const uint8_t *code, size_t size, uint64_t address)
 	int64_t distance = reader_signed(&reader, 4);
 
 	return reader.failed ? 0 : address + reader.offset + distance;
+}
+
+struct plt_entry x86_read_plt_entry(const uint8_t *code, size_t size, uint64_t address,
+				    uint64_t stated_size)
+{
+	const uint8_t length = stated_size == 8 ? 8 : 16;
+
+	return (struct plt_entry){ size < length ? 0 : plt_entry_slot(code, length, address),
+				   length };
 }
 
 /* The length of @code up to the end of @last, plus @operand bytes. */

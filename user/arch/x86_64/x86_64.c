@@ -86,8 +86,7 @@ const struct arch arch_x86_64 = {
 		 .offset = R_X86_64_TPOFF64,
 		 .glibc_vector = 8,
 		 .musl_vector = 8 },
-	.plt_entry_size = 16,
-	.plt_entry_slot = x86_plt_entry_slot,
+	.read_plt_entry = x86_read_plt_entry,
 	.entry_routine_size = x86_entry_routine_size,
 
 	.link = { LINK_RETURN_ADDRESS, LINK_FP },

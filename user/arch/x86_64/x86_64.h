@@ -38,7 +38,8 @@ bool x86_is_new_thread(const struct registers *registers);
 bool x86_is_coroutine_exit(struct memory *memory, uint64_t address);
 
 /* elf_code.c */
-uint64_t x86_plt_entry_slot(const uint8_t *code, size_t size, uint64_t address);
+struct plt_entry x86_read_plt_entry(const uint8_t *code, size_t size, uint64_t address,
+				    uint64_t stated_size);
 size_t x86_entry_routine_size(const uint8_t *code, size_t size);
 
 /* jvm_rules.c */

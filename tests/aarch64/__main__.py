@@ -19,7 +19,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--jprof", type=shlex.split, default=[], help="more flags for jprof")
     parser.add_argument("--seconds", type=float, default=8, help="by the guest's clock")
     parser.add_argument("--warmup", type=float, default=1, help="seconds before profiling")
-    parser.add_argument("--kernel", default="4k", help="its size of page: 4k or 16k")
+    parser.add_argument("--kernel", default="4k", help="4k or 16k for Debian's, or a path")
     parser.add_argument("--cpu", default=guest.CPU, help="as QEMU names it")
     parser.add_argument("--show", type=int, default=5, help="stacks shown of each kind")
     parser.add_argument("--frames", type=int, default=8, help="innermost frames shown of each")

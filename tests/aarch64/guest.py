@@ -14,12 +14,21 @@ STATIC_JPROF = BUILD / "static/jprof"
 COMPILER = "aarch64-linux-gnu-gcc"
 # It signs return addresses, with a cipher that is cheap to emulate.
 CPU = "max,pauth-impdef=on,sve=off"
+# With two CPUs, QEMU may starve the one that jprof is on. This has one, on its fastest clock.
+PROMPT = "-smp 1 -icount shift=0"
 
 
 def part(name: str) -> Path:
     """One of those that tests/aarch64/fetch knows."""
     need((PARTS / name).exists(), f"the arm64 guest's {name}, which `make test-aarch64` fetches")
     return PARTS / name
+
+
+def kernel_image(kernel: str) -> Path:
+    """Debian's for "4k" and "16k". Anything else is the path of one."""
+    if kernel in ("4k", "16k"):
+        return part(f"kernel-{kernel}") / "vmlinuz"
+    return Path(kernel).resolve(strict=True)
 
 
 def jdk_home(major: int) -> Path:
@@ -42,17 +51,19 @@ def run(
     cpu: str = CPU,
     seconds: float = 1800,
     jprof: Path = STATIC_JPROF,
+    prompt: bool = False,
 ) -> GuestRun:
     """Runs it with these JDKs installed. What it leaves is in build/aarch64/guests/NAME."""
     need(jprof.exists(), f"{jprof}, which `make ARCH=aarch64 all static` builds")
     # Debian 12's own C library serves the JDKs that are older than it.
     libc = [] if majors and set(majors) <= {11, 17} else ["new-libc"]
     layers = tuple(map(part, [*(f"jdk-{major}" for major in majors), *libc, root]))
-    board = Board("qemu-system-aarch64", f"-M virt -cpu {cpu}", "ttyAMA0", layers, jprof)
+    options = f"-M virt -cpu {cpu} {PROMPT if prompt else ''}"
+    board = Board("qemu-system-aarch64", options, "ttyAMA0", layers, jprof)
     folder = BUILD / "guests" / name
     shutil.rmtree(folder, ignore_errors=True)
-    image = part(f"kernel-{kernel}") / "vmlinuz"
-    done = run_in_guest(image, command, folder, seconds=seconds, board=board)
+    image = kernel_image(kernel)
+    done = run_in_guest(image, command, folder, seconds=seconds, own_clock=not prompt, board=board)
     done.check_kernel()
     return done
 

@@ -53,7 +53,7 @@ def test_both_builds_read_a_core_of_this_machine(tmp_path):
     check_crash(crash_in_jni(default_jdk(), tmp_path))
 
 
-def test_both_builds_read_a_core_of_the_guest():
+def check_core_of_the_guest(kernel):
     library = jni_library(JAVA_SOURCES / "debugged.c").resolve()
     command = java(25, "Debugged", library, "crash", flags=[*SMALL_JVM, "-Xbatch", SIGNING])
     script = f"""
@@ -61,8 +61,12 @@ def test_both_builds_read_a_core_of_the_guest():
         ulimit -c unlimited
         (cd /tmp; MALLOC_ARENA_MAX=1 {command} >log 2>&1) || cp /tmp/core* core
     """
-    done = guest.run_script(script, "core", [25])
+    done = guest.run_script(script, "core", [25], kernel=kernel)
     root = done.folder / "root"
     shutil.copytree(guest.jdk_files(25), root / guest.jdk_home(25).relative_to("/"), symlinks=True)
     check_crash(done.folder / "core", "--sysroot", root)
     shutil.rmtree(done.folder)
+
+
+def test_both_builds_read_a_core_of_the_guest():
+    check_core_of_the_guest("4k")

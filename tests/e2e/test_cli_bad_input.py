@@ -142,6 +142,11 @@ def test_kernel_that_can_freeze(idle, tmp_path):
     assert done.returncode == 0, done.stderr
 
 
+def test_the_kernel_is_known_with_its_sysctls_hidden():
+    done = in_altered_host("mount -t tmpfs none /proc/sys", "doctor")
+    assert "Linux {}.{}.".format(*os.uname().release.split(".")) in done.stdout
+
+
 def test_rate_above_the_kernels_limit(idle):
     limit = int(Path("/proc/sys/kernel/perf_event_max_sample_rate").read_text())
     done = run_jprof("-p", idle, "-F", limit + 1)

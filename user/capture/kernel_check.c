@@ -167,15 +167,28 @@ bool kernel_can_freeze_on_user_reads(struct kernel_version version)
 	return version.minor < 4;
 }
 
+struct utsname kernel_names(void)
+{
+	struct utsname names = { 0 };
+	char text[sizeof(names.release)];
+
+	/* The files do not depend on the caller's personality, as uname(2) does. They may be
+	 * hidden. */
+	uname(&names);
+	if (small_file_read("/proc/sys/kernel/osrelease", text, sizeof(text)) > 0)
+		snprintf(names.release, sizeof(names.release), "%s", text);
+	if (small_file_read("/proc/sys/kernel/version", text, sizeof(text)) > 0)
+		snprintf(names.version, sizeof(names.version), "%s", text);
+	return names;
+}
+
 struct kernel_version kernel_running_version(void)
 {
-	char release[128], build[128], signature[128];
+	const struct utsname names = kernel_names();
+	char signature[128];
 
-	/* Unlike uname(2), these files do not depend on the caller's personality. */
-	small_file_read("/proc/sys/kernel/osrelease", release, sizeof(release));
-	small_file_read("/proc/sys/kernel/version", build, sizeof(build));
 	small_file_read("/proc/version_signature", signature, sizeof(signature));
-	return kernel_upstream_version(release, build, signature);
+	return kernel_upstream_version(names.release, names.version, signature);
 }
 
 int kernel_check_freezes(struct error *finding)

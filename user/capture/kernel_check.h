@@ -1,6 +1,8 @@
 /* Whether this kernel and our privileges allow sampling. Every failure names its cause and fix. */
 #pragma once
 
+#include <sys/utsname.h>
+
 #include "base/error.h"
 
 /* Runs every check below in order, and stops at the first that fails. */
@@ -27,5 +29,6 @@ struct kernel_version {
  */
 struct kernel_version kernel_upstream_version(const char *release, const char *build,
 					      const char *signature);
+struct utsname kernel_names(void); /* as `uname` prints them, whatever our personality */
 struct kernel_version kernel_running_version(void);
 bool kernel_can_freeze_on_user_reads(struct kernel_version version);

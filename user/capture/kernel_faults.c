@@ -140,7 +140,7 @@ static bool file_has(const char *path, const char *word)
 
 int kernel_check_any_event(struct error *err)
 {
-	if (!file_has("/proc/sys/kernel/version", "PREEMPT_RT"))
+	if (!strstr(kernel_names().version, "PREEMPT_RT"))
 		return 0;
 	const struct kernel_traits kernel = { .ring_lock = read_ring_lock(), .is_realtime = true };
 

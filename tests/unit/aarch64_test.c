@@ -12,6 +12,7 @@
 #include "replay/file.h"
 #include "target/core.h"
 #include "target/snapshot.h"
+#include "unwind/native_step.h"
 
 #define CODE 0x10000
 #define WORDS(...) (const uint32_t[]){ __VA_ARGS__ }, sizeof((uint32_t[]){ __VA_ARGS__ })
@@ -198,6 +199,72 @@ static void zgcs_remap_bits_may_be_inverted(unused_state)
 	}
 }
 
+static void the_landing_pad_of_a_program_is_a_root(unused_state)
+{
+	/* bti c; mov x29, 0; mov x30, 0; mov x0, sp; bl */
+	static const uint32_t start[] = { 0xd503245f, 0xd280001d, 0xd280001e, 0x910003e0, CALL };
+	static const uint32_t function[] = { 0xd503245f, PUSH_LINK, SET_FP, CALL };
+
+	assert_int_equal(a64_entry_routine_size((const uint8_t *)start, sizeof(start)), 4);
+	assert_int_equal(a64_entry_routine_size((const uint8_t *)function, sizeof(function)), 0);
+}
+
+/* A leaf at CODE, and a caller that keeps its return address in x13. Calls end at CODE + 8 and 16.
+ */
+struct keeper {
+	struct native_substitute native;
+	struct site *leaf, *caller, *other;
+};
+
+static struct site *keeper_site(struct native_substitute *native, uint64_t pc, bool at_return)
+{
+	const struct keeper *code = container_of(native, struct keeper, native);
+
+	if (!at_return)
+		return code->leaf;
+	return pc == CODE + 8 ? code->caller : code->other;
+}
+
+/* Where two steps lead, or 0. */
+static uint64_t step_keeper(uint64_t x13, int32_t leaf_frame_size)
+{
+	struct memory *memory = memory_of(WORDS(NOP, CALL, NOP, CALL, NOP, NOP));
+	struct site leaf = { .rule = arch_aarch64.entry_rule, .flags = SITE_EXAMINED };
+	struct site caller = leaf, other = leaf;
+	struct keeper code = { { .site = keeper_site, .memory = memory, .arch = &arch_aarch64 },
+			       &leaf,
+			       &caller,
+			       &other };
+	struct native_space *space = native_space_substitute(&code.native);
+	struct walk walk = {
+		.arch = &arch_aarch64,
+		.sample = &(struct sample){ 0 },
+		.registers = { FIRST_REGISTERS(A64_REGISTER_COUNT),
+			       { [A64_PC] = CODE,
+				 [A64_SP] = 0x7000,
+				 [A64_LR] = CODE + 8,
+				 [A64_X(13)] = x13 } },
+	};
+
+	leaf.rule.cfa.offset = leaf_frame_size;
+	caller.rule.saved[A64_PC].base = A64_X(13);
+	assert_int_equal(native_step(space, &walk), STEP_CALLER);
+	uint64_t pc = native_step(space, &walk) == STEP_CALLER ? walk_pc(&walk) : 0;
+
+	vec_free(&walk.frames);
+	native_space_free(space);
+	memory_free(memory);
+	return pc;
+}
+
+static void a_scratch_register_outlasts_only_a_leaf_with_no_frame(unused_state)
+{
+	assert_int_equal(step_keeper(CODE + 16, 0), CODE + 16);
+	assert_int_equal(step_keeper(CODE + 16, 32), 0);
+	assert_int_equal(step_keeper(CODE + 20, 0), 0);
+	assert_int_equal(step_keeper(CODE + 8, 0), 0);
+}
+
 /* The signature bits of a core with one thread, and then a note of @type that holds @mask. */
 static uint64_t signature_bits_of_core(uint32_t type, uint64_t mask)
 {
@@ -283,6 +350,8 @@ int main(void)
 		cmocka_unit_test(atomics_are_printed_although_capstone_lacks_them),
 		cmocka_unit_test(any_word_has_sound_registers),
 		cmocka_unit_test(zgcs_remap_bits_may_be_inverted),
+		cmocka_unit_test(the_landing_pad_of_a_program_is_a_root),
+		cmocka_unit_test(a_scratch_register_outlasts_only_a_leaf_with_no_frame),
 		cmocka_unit_test(a_core_says_where_signatures_start),
 		cmocka_unit_test(a_case_keeps_where_signatures_start),
 	};

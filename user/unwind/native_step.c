@@ -81,6 +81,10 @@ static enum step apply_rule(struct walk *walk, const struct step_rule *rule, str
 
 static enum step move_to(struct walk *walk, const struct caller *caller)
 {
+	if (!walk->at_return) {
+		walk->leaf.sp = walk_sp(walk);
+		walk->leaf.known = walk->registers.known;
+	}
 	walk->registers.known = caller->known;
 	memcpy(walk->registers.value, caller->value, sizeof(caller->value));
 	walk->at_return = true;
@@ -168,23 +172,21 @@ static enum walk_end why_no_rule(uint32_t flags)
 
 /*
  * Assembly code, such as glibc's setjmp, may keep its return address in a scratch register while it
- * calls a leaf that leaves this alone. If the sample is in that leaf, takes the register from it.
+ * calls a leaf that leaves this alone. After a leaf with no frame, makes that register known again.
  */
 static bool recall_return_address(struct walk *walk, const struct step_rule *rule)
 {
 	const struct arch *arch = walk->arch;
-	const struct registers *leaf = &walk->sample->registers;
-	const uint8_t reg = rule->saved[REGISTER_PC].base;
+	const struct saved_register *pc = &rule->saved[REGISTER_PC];
+	const uint64_t *values = walk->registers.value;
 
-	if (!walk->at_return || leaf->value[REGISTER_SP] != walk_sp(walk) ||
-	    !returns_by_scratch_register(arch, rule) || !register_is_known(leaf, reg) ||
-	    !register_is_known(leaf, arch->link_register) ||
-	    arch_strip_signature(arch, leaf->value[arch->link_register]) != walk_pc(walk) ||
-	    arch_strip_signature(arch, leaf->value[reg] + rule->saved[REGISTER_PC].offset) ==
-		    walk_pc(walk))
+	if (!walk->at_return || walk->leaf.sp != walk_sp(walk) ||
+	    arch->link_register == NO_REGISTER || !returns_by_scratch_register(arch, rule) ||
+	    !(walk->leaf.known & REGISTER_BIT(pc->base)) ||
+	    arch_strip_signature(arch, values[arch->link_register]) != walk_pc(walk) ||
+	    arch_strip_signature(arch, values[pc->base] + pc->offset) == walk_pc(walk))
 		return false;
-	walk->registers.value[reg] = leaf->value[reg];
-	walk->registers.known |= REGISTER_BIT(reg);
+	walk->registers.known |= REGISTER_BIT(pc->base);
 	return true;
 }
 

@@ -59,6 +59,10 @@ struct walk {
 	uint64_t leaf_pc; /* the instruction that is blamed; 0 if the sample has no user mode */
 	struct registers registers; /* of the frame to step next; PC and SP are always known */
 	bool at_return; /* its PC is a return address, not an interrupted instruction */
+	struct {
+		uint64_t sp;
+		register_set known;
+	} leaf; /* the last native frame that made no call; @registers keeps its scratch values */
 	VEC(frame_id) frames; /* found so far, leaf first */
 	enum walk_end end; /* set with STEP_STOP */
 	enum walk_end gap; /* why frames are missing in the middle; WALK_COMPLETE if none are */

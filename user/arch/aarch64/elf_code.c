@@ -71,9 +71,14 @@ struct plt_entry a64_read_plt_entry(const uint8_t *code, size_t size, uint64_t a
 /* glibc's ld.so before 2.36: mov x0, sp; bl _dl_start; ...; br x16 or x21 */
 size_t a64_entry_routine_size(const uint8_t *code, size_t size)
 {
+	const uint32_t clear_fp = 0xd280001d, clear_link = 0xd280001e;
 	size_t at = a64_decode_at(code, size, 0).kind == A64_OTHER ? A64_INSTRUCTION_SIZE : 0;
 	const struct a64_instruction first = a64_decode_at(code, size, at);
 
+	/* Later ones clear x29 and x30, and have CFI that marks the root only after `bti c`. */
+	if (at && is_word(code, size, at, clear_fp) &&
+	    is_word(code, size, at + A64_INSTRUCTION_SIZE, clear_link))
+		return at;
 	if (first.kind != A64_MOVE || first.base != A64_SP ||
 	    a64_decode_at(code, size, at + A64_INSTRUCTION_SIZE).kind != A64_CALL)
 		return 0;

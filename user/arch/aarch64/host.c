@@ -19,8 +19,7 @@ __asm__(".pushsection .text\n"
 
 static struct arch host;
 
-/* A kernel may have fewer than 48 bits of address, as one with 16K pages does. They sign the rest.
- */
+/* A kernel may have fewer than 48 bits of address, and then the CPU signs the rest. */
 __attribute__((constructor)) static void find_signature_bits(void)
 {
 	register uint64_t address __asm__("x30") = ~arch_aarch64.signature_bits;

@@ -25,7 +25,6 @@ def record(major, collector, folder):
 def test_counted_pauses_are_the_logs(major, collector, tmp_path):
     figures, logged = record(major, collector, tmp_path)
     ours, theirs = (sum(pause.duration for pause in each) for each in (figures.pauses, logged))
-    print(f"{len(figures.pauses)} records of {ours} ns, and {len(logged)} logged of {theirs} ns")
     assert not figures.lacks_pauses
     # A concurrent cycle may make a pause just as the run ends.
     with chance_may_spoil():

@@ -53,7 +53,7 @@ def test_both_builds_read_a_core_of_this_machine(tmp_path):
     check_crash(crash_in_jni(default_jdk(), tmp_path))
 
 
-def check_core_of_the_guest(kernel):
+def check_core_of_the_guest(**machine):
     library = jni_library(JAVA_SOURCES / "debugged.c").resolve()
     command = java(25, "Debugged", library, "crash", flags=[*SMALL_JVM, "-Xbatch", SIGNING])
     script = f"""
@@ -61,7 +61,7 @@ def check_core_of_the_guest(kernel):
         ulimit -c unlimited
         (cd /tmp; MALLOC_ARENA_MAX=1 {command} >log 2>&1) || cp /tmp/core* core
     """
-    done = guest.run_script(script, "core", [25], kernel=kernel)
+    done = guest.run_script(script, "core", [25], **machine)
     root = done.folder / "root"
     shutil.copytree(guest.jdk_files(25), root / guest.jdk_home(25).relative_to("/"), symlinks=True)
     check_crash(done.folder / "core", "--sysroot", root)
@@ -69,4 +69,4 @@ def check_core_of_the_guest(kernel):
 
 
 def test_both_builds_read_a_core_of_the_guest():
-    check_core_of_the_guest("4k")
+    check_core_of_the_guest()

@@ -137,7 +137,7 @@ if KERNEL := os.environ.get("ARM_KERNEL"):
 
 
 def test_a_core_with_47_bits_of_address():
-    check_core_of_the_guest("16k")
+    check_core_of_the_guest(kernel="16k", cpu=f"{guest.CPU},lpa2=off")
 
 
 def test_the_table_of_registers():

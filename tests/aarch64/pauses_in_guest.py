@@ -1,13 +1,15 @@
 """With no watchpoint, pauses are as the JVM logs them, or are said to be lacking."""
 
+from pathlib import Path
+
 import pytest
 
 from harness import find_jdk, run_jprof
-from harness.figures import MS, during, logged_pauses, record_command, start_pauses
+from harness.figures import MS, Figures, Pause, during, logged_pauses, record_command, start_pauses
 from harness.retries import chance_may_spoil, retried
 
 
-def record(major, collector, folder):
+def record(major: int, collector: str, folder: Path) -> tuple[Figures, list[Pause]]:
     jdk, log = find_jdk(major), folder / "jvm.log"
     with start_pauses(jdk, collector, log) as jvm:
         figures = record_command(jvm, "churn 200", folder / "run.pb.gz")
@@ -16,13 +18,13 @@ def record(major, collector, folder):
     return figures, logged
 
 
-@pytest.mark.parametrize(
+@pytest.mark.parametrize(  # type: ignore[untyped-decorator]
     ("major", "collector"),
     [(17, "G1 +ExplicitGCInvokesConcurrent"), (21, "Serial"), (25, "Z")],
     ids=["G1", "Serial", "Z"],
 )
 @retried
-def test_counted_pauses_are_the_logs(major, collector, tmp_path):
+def test_counted_pauses_are_the_logs(major: int, collector: str, tmp_path: Path) -> None:
     figures, logged = record(major, collector, tmp_path)
     ours, theirs = (sum(pause.duration for pause in each) for each in (figures.pauses, logged))
     assert not figures.lacks_pauses
@@ -35,7 +37,7 @@ def test_counted_pauses_are_the_logs(major, collector, tmp_path):
             assert sum(0 < end < pause.within + MS for end in ends) >= pause.count
 
 
-def test_pauses_that_no_counter_has_are_not_called_none(tmp_path):
+def test_pauses_that_no_counter_has_are_not_called_none(tmp_path: Path) -> None:
     figures, _ = record(21, "Shenandoah", tmp_path)
     assert figures.lacks_pauses
     assert not figures.pauses

@@ -1,4 +1,7 @@
 /* The table of aarch64 against code whose meaning is known. */
+#include <elf.h>
+#include <sys/mman.h>
+
 #include "unit.h"
 
 #include "arch/aarch64/aarch64.h"
@@ -6,7 +9,10 @@
 #include "arch/effect.h"
 #include "codemap/source.h"
 #include "jprof_zgc.h"
+#include "replay/file.h"
+#include "target/core.h"
 #include "target/snapshot.h"
+#include "unwind/native_step.h"
 
 #define CODE 0x10000
 #define WORDS(...) (const uint32_t[]){ __VA_ARGS__ }, sizeof((uint32_t[]){ __VA_ARGS__ })
@@ -193,6 +199,143 @@ static void zgcs_remap_bits_may_be_inverted(unused_state)
 	}
 }
 
+static void the_landing_pad_of_a_program_is_a_root(unused_state)
+{
+	/* bti c; mov x29, 0; mov x30, 0; mov x0, sp; bl */
+	static const uint32_t start[] = { 0xd503245f, 0xd280001d, 0xd280001e, 0x910003e0, CALL };
+	static const uint32_t function[] = { 0xd503245f, PUSH_LINK, SET_FP, CALL };
+
+	assert_int_equal(a64_entry_routine_size((const uint8_t *)start, sizeof(start)), 4);
+	assert_int_equal(a64_entry_routine_size((const uint8_t *)function, sizeof(function)), 0);
+}
+
+/* A leaf at CODE, and a caller that keeps its return address in x13. Calls end at CODE + 8 and 16.
+ */
+struct keeper {
+	struct native_substitute native;
+	struct site *leaf, *caller, *other;
+};
+
+static struct site *keeper_site(struct native_substitute *native, uint64_t pc, bool at_return)
+{
+	const struct keeper *code = container_of(native, struct keeper, native);
+
+	if (!at_return)
+		return code->leaf;
+	return pc == CODE + 8 ? code->caller : code->other;
+}
+
+/* Where two steps lead, or 0. */
+static uint64_t step_keeper(uint64_t x13, int32_t leaf_frame_size)
+{
+	struct memory *memory = memory_of(WORDS(NOP, CALL, NOP, CALL, NOP, NOP));
+	struct site leaf = { .rule = arch_aarch64.entry_rule, .flags = SITE_EXAMINED };
+	struct site caller = leaf, other = leaf;
+	struct keeper code = { { .site = keeper_site, .memory = memory, .arch = &arch_aarch64 },
+			       &leaf,
+			       &caller,
+			       &other };
+	struct native_space *space = native_space_substitute(&code.native);
+	struct walk walk = {
+		.arch = &arch_aarch64,
+		.sample = &(struct sample){ 0 },
+		.registers = { FIRST_REGISTERS(A64_REGISTER_COUNT),
+			       { [A64_PC] = CODE,
+				 [A64_SP] = 0x7000,
+				 [A64_LR] = CODE + 8,
+				 [A64_X(13)] = x13 } },
+	};
+
+	leaf.rule.cfa.offset = leaf_frame_size;
+	caller.rule.saved[A64_PC].base = A64_X(13);
+	assert_int_equal(native_step(space, &walk), STEP_CALLER);
+	uint64_t pc = native_step(space, &walk) == STEP_CALLER ? walk_pc(&walk) : 0;
+
+	vec_free(&walk.frames);
+	native_space_free(space);
+	memory_free(memory);
+	return pc;
+}
+
+static void a_scratch_register_outlasts_only_a_leaf_with_no_frame(unused_state)
+{
+	assert_int_equal(step_keeper(CODE + 16, 0), CODE + 16);
+	assert_int_equal(step_keeper(CODE + 16, 32), 0);
+	assert_int_equal(step_keeper(CODE + 20, 0), 0);
+	assert_int_equal(step_keeper(CODE + 8, 0), 0);
+}
+
+/* The signature bits of a core with one thread, and then a note of @type that holds @mask. */
+static uint64_t signature_bits_of_core(uint32_t type, uint64_t mask)
+{
+	struct core_file {
+		Elf64_Ehdr header;
+		Elf64_Phdr segment;
+		struct __attribute__((packed)) {
+			Elf64_Nhdr header;
+			char owner[8];
+			uint64_t words[49];
+		} notes[2];
+	};
+	const struct core_file file = {
+		.header = { .e_ident = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64,
+					 ELFDATA2LSB, EV_CURRENT },
+			    .e_type = ET_CORE,
+			    .e_machine = EM_AARCH64,
+			    .e_phoff = offsetof(struct core_file, segment),
+			    .e_phentsize = sizeof(file.segment),
+			    .e_phnum = 1 },
+		.segment = { .p_type = PT_NOTE,
+			     .p_offset = offsetof(struct core_file, notes),
+			     .p_filesz = sizeof(file.notes) },
+		.notes = { { { sizeof("CORE"), sizeof(file.notes->words), NT_PRSTATUS },
+			     "CORE",
+			     { 0 } },
+			   { { sizeof("LINUX"), sizeof(file.notes->words), type },
+			     "LINUX",
+			     { 0x0070000000000000, mask } } },
+	};
+	cleanup(closep) int fd = memfd_create("core", MFD_CLOEXEC);
+	cleanup(core_freep) struct core *core = NULL;
+	struct error err;
+	char path[32];
+
+	assert_int_equal(write(fd, &file, sizeof(file)), sizeof(file));
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	if (core_open(path, "/", &core, &err) < 0)
+		fail_msg("%s", err.message);
+	return process_arch(core->process)->signature_bits;
+}
+
+static void a_core_says_where_signatures_start(unused_state)
+{
+	assert_int_equal(signature_bits_of_core(NT_ARM_PAC_MASK, 0x007fff8000000000), ~0ULL << 39);
+	assert_int_equal(signature_bits_of_core(NT_ARM_PAC_MASK, 0x007f800000000000), ~0ULL << 47);
+	assert_int_equal(signature_bits_of_core(NT_ARM_PAC_MASK, 0x0070000000000000), ~0ULL << 52);
+	assert_int_equal(signature_bits_of_core(NT_ARM_PAC_MASK, 0), ~0ULL << 48);
+	assert_int_equal(signature_bits_of_core(NT_ARM_PAC_MASK, 0x007ffffffffff000), ~0ULL << 48);
+	assert_int_equal(signature_bits_of_core(NT_ARM_SVE, 0x007fff8000000000), ~0ULL << 48);
+}
+
+static void a_case_keeps_where_signatures_start(unused_state)
+{
+	cleanup(replay_case_freep) struct replay_case *old = NULL;
+	cleanup(replay_case_freep) struct replay_case *saved = NULL;
+	char folder[] = "/tmp/jprof-case-XXXXXX", path[64];
+	struct error err;
+
+	assert_int_equal(replay_load("tests/replay/aarch64-jdk25-c1.json.gz", &old, &err), 0);
+	assert_int_equal(old->arch.signature_bits, ~0ULL << 48);
+	old->arch.signature_bits = ~0ULL << 39;
+	assert_non_null(mkdtemp(folder));
+	snprintf(path, sizeof(path), "%s/case.json.gz", folder);
+	assert_int_equal(replay_save(old, path, &err), 0);
+	assert_int_equal(replay_load(path, &saved, &err), 0);
+	unlink(path);
+	rmdir(folder);
+	assert_int_equal(saved->arch.signature_bits, ~0ULL << 39);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -207,6 +350,10 @@ int main(void)
 		cmocka_unit_test(atomics_are_printed_although_capstone_lacks_them),
 		cmocka_unit_test(any_word_has_sound_registers),
 		cmocka_unit_test(zgcs_remap_bits_may_be_inverted),
+		cmocka_unit_test(the_landing_pad_of_a_program_is_a_root),
+		cmocka_unit_test(a_scratch_register_outlasts_only_a_leaf_with_no_frame),
+		cmocka_unit_test(a_core_says_where_signatures_start),
+		cmocka_unit_test(a_case_keeps_where_signatures_start),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

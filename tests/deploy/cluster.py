@@ -1,4 +1,4 @@
-"""A Kubernetes API server on loopback. It has no node, so it checks objects and runs none."""
+"""A Kubernetes API server on loopback. It has no kubelet, so it checks objects and runs none."""
 
 import json
 import secrets
@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from harness import need_program, wait_until
+from harness import Process, need_program, wait_until
 from harness.compile import run_tool
 
 from . import images
@@ -52,7 +52,8 @@ def api_server(version: str, folder: Path) -> Iterator[list[object]]:
             --bind-address=127.0.0.1 --advertise-address=127.0.0.1 --endpoint-reconciler-type=none
             --cert-dir=. --token-auth-file=tokens --service-cluster-ip-range=192.0.2.0/24
             --service-account-key-file=accounts --service-account-signing-key-file=accounts
-            --service-account-issuer=test --disable-admission-plugins=ServiceAccount""",
+            --service-account-issuer=test
+            --disable-admission-plugins=ServiceAccount,TaintNodesByCondition""",
     )
     client: list[object] = [
         "env",
@@ -77,3 +78,21 @@ def api_server(version: str, folder: Path) -> Iterator[list[object]]:
         )
         wait_until(is_ready, f"the API server; see {log.name}", timeout=PATIENCE)
         yield client
+
+
+def architectures_given_a_pod(client: list[object], folder: Path) -> set[str]:
+    """Adds a node for each of three CPUs, and lets Kubernetes' own controller place jprof."""
+    for name in ("amd64", "arm64", "s390x"):
+        labels = {"kubernetes.io/os": "linux", "kubernetes.io/arch": name}
+        node = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": name, "labels": labels}}
+        (folder / "node.json").write_text(json.dumps(node))
+        run_tool(*client, "kubectl", "create", "-f", folder / "node.json")
+    kubectl = [*client, "kubectl", "--namespace=jprof"]
+    options = ["--controllers=daemonset", "--leader-elect=false", "--secure-port=0"]
+    options.append(f"--kubeconfig={folder}/kubeconfig")
+    with Process([*client, "kube-controller-manager", *options]):
+        # The controller writes the status after it has made every pod.
+        placed = "--for=jsonpath={.status.observedGeneration}"
+        run_tool(*kubectl, "wait", "ds/jprof", placed, f"--timeout={PATIENCE}s")
+    nodes = "{.items[*].spec.affinity.nodeAffinity..matchFields[0].values[0]}"
+    return set(run_tool(*kubectl, "get", "pods", f"-ojsonpath={nodes}").split())

@@ -11,7 +11,7 @@ from harness.compile import run_tool
 
 from . import images
 from .chart import CHART, pod_of, render
-from .cluster import api_server
+from .cluster import api_server, architectures_given_a_pod
 
 # These need no guest, but they share the guests' downloads.
 pytestmark = [pytest.mark.guest, pytest.mark.xdist_group("chart")]
@@ -103,6 +103,7 @@ def test_kubectl_apply_replaces_the_releases_manifest(tmp_path):
         run_tool(*client, "kubectl", "apply", "-f", released)
         assert "jprof configured" in run_tool(*client, "kubectl", "apply", "-f", MANIFEST)
         (container,) = admitted_pod(client, tmp_path)["spec"]["containers"]
+        assert architectures_given_a_pod(client, tmp_path) == {"amd64", "arm64"}
     assert container["securityContext"]["appArmorProfile"] == {"type": "Unconfined"}
     assert container["securityContext"]["seLinuxOptions"] == {"type": "spc_t"}
 
@@ -112,4 +113,5 @@ def test_helm_installs_it_before_kubernetes_1_30(everything, tmp_path):
         run_tool(*client, "kubectl", "create", "namespace", "jprof")
         run_tool(*client, "helm", "install", "jprof", CHART, "--namespace=jprof", everything)
         annotations = admitted_pod(client, tmp_path)["metadata"]["annotations"]
+        assert architectures_given_a_pod(client, tmp_path) == {"arm64"}
     assert annotations["container.apparmor.security.beta.kubernetes.io/jprof"] == "unconfined"

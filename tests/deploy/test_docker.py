@@ -46,3 +46,19 @@ def test_a_jvm_under_docker(docker):
 def test_a_refusal_names_the_least_privilege(docker):
     status, said = docker.attempt("docker run --rm jprof -a -d 1")
     assert (status, "lacks CAP_BPF and CAP_PERFMON: add" in said) == (1, True), said
+
+
+def test_the_first_stage_tells_make_the_images_cpu(docker):
+    """Its base is of x86-64 alone, and has scripts for apt-get and make, so nothing compiles."""
+    text = (ROOT / DOCKERFILE).read_text().replace("debian:12-slim", "hollow")
+    docker.write("/srv/stage/Dockerfile", text)
+    docker.write("/srv/hollow/bin/make", '#!/bin/sh\necho "$@" >/asked\n')
+    docker.run("""cd /srv/hollow; cp /bin/busybox bin; cp bin/make bin/apt-get; chmod +x bin/*
+        for name in sh cat mkdir nproc sed uname; do ln -s busybox bin/$name; done
+        tar -c . | docker import - hollow""")
+    for build, cpu in {
+        "DOCKER_BUILDKIT=0 docker build": "x86_64",
+        "DOCKER_BUILDKIT=1 docker build --platform linux/arm64": "aarch64",
+    }.items():
+        docker.run(f"{build} --target build -t stage /srv/stage")
+        assert f"ARCH={cpu}" in docker.run("docker run --rm --network none stage cat /asked")

@@ -48,7 +48,7 @@ rpm: all $$(INSTALL_SOURCES) $(BUILD)/portable/jprof
 	@$(MAKE) --silent install DESTDIR=$(BUILD)/rpm/root PREFIX=/usr
 	@install $(BUILD)/portable/jprof $(BUILD)/rpm/root/usr/bin/jprof
 	@rm $(BUILD)/rpm/root/usr/lib/jprof/*gdb*
-	@$(PACKAGING)/build-rpm $(BUILD)/rpm $(VERSION) $(BUILD)
+	@$(PACKAGING)/build-rpm $(BUILD)/rpm $(VERSION) $(BUILD) $(ARCH) $(CROSS)
 
 manifest:
 	$(PACKAGING)/render-manifest >$(BUILD)/daemonset.yaml

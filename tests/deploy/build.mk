@@ -7,5 +7,6 @@ guest-programs: deb rpm
 # It compiles jprof under emulation, which is too slow for CI.
 .PHONY: docker-build-test
 docker-build-test:
+	$(NEED_X86_64)
 	$(call prepare,$(TEST_PACKAGES),deb)
 	@$(RUN_PYTHON) -m pytest tests/deploy/docker_build.py

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from harness import JPROF, ROOT, compile_java, default_jdk, need, need_program, need_root
 from harness.compile import cached, run_tool
+from harness.cpu import need_x86_64
 
 HERE = Path(__file__).parent
 KEPT = Path(os.environ.get("JPROF_GUEST_CACHE", "/var/cache/jprof-guests"))
@@ -25,6 +26,7 @@ def kept(name: str, inputs: Iterable[object], build: Callable[[Path], object]) -
 
 
 def _from_debian(kind: str, *packages: str) -> Path:
+    need_x86_64("the guests run this machine's programs on an x86-64 kernel")
     need_root()
     need_program("mmdebstrap")
     script = HERE / "build-images"

@@ -23,6 +23,8 @@ from harness import (
     start_java,
     wait_until,
 )
+from harness.breakpoints import has_uprobe
+from harness.cpu import CPU
 from harness.process import java_command
 from harness.retries import chance_may_spoil, retried
 from oracle import modes
@@ -66,8 +68,8 @@ def test_cpu_samples_in_the_trap_of_a_uprobe_are_whole(any_jdk):
     with start_java(any_jdk, "Allocations", flags=["-XX:TLABSize=4k", "-XX:-ResizeTLAB"]) as jvm:
         jvm.send("1000000")
         options = ("-p", jvm.pid, "-d", 0.5, "-F", 1999, "-e", "cpu,alloc", "--probe-limit", 100)
-        stacks = profile_until(lambda seen: seen.matching("exc_int3").total() > 100, *options)
-    trapped = stacks.matching("exc_int3")
+        stacks = profile_until(lambda seen: seen.matching(CPU.trap_handler).total() > 100, *options)
+    trapped = stacks.matching(CPU.trap_handler)
     assert trapped.matching("MemAllocator.*;AllocTracer::").total() > 0.97 * trapped.total()
 
 
@@ -106,30 +108,22 @@ def test_a_flood_is_thinned_and_keeps_its_total(period):
         assert run.stacks.share(lambda stack: "often" in stack) == pytest.approx(0.75, abs=0.1)
 
 
-def first_byte_of(pid, function):
-    program = Path(f"/proc/{pid}/exe").readlink()
-    table = subprocess.check_output([need_program("nm"), program], text=True)
-    offset = next(
-        int(line.split()[0], 16) for line in table.splitlines() if line.endswith(function)
-    )
-    base = int(Path(f"/proc/{pid}/maps").read_text().split("-")[0], 16)
-    with Path(f"/proc/{pid}/mem").open("rb", buffering=0) as memory:
-        return os.pread(memory.fileno(), 1, base + offset)
+def is_probed(program):
+    return has_uprobe(program.pid, Path(program.command[0]).name, "probed")
 
 
 @pytest.mark.stress
 def test_a_costly_probe_is_removed_and_touches_no_other_process():
-    breakpoint_ = b"\xcc"
     with storm("calls") as program, storm("calls") as other:
         event = f"{program.command[0]}:probed"
         with Profiler("-p", program.pid, "-e", event, "--probe-limit", 5) as profiler:
             profiler.expect("profiling ")
-            assert first_byte_of(program.pid, " probed") == breakpoint_
-            assert first_byte_of(other.pid, " probed") != breakpoint_
+            assert is_probed(program)
+            assert not is_probed(other)
             program.send(str(10**15))
             cost = profiler.expect(r"uprobes take \d+% .* at ([\d.]+) us each")
             profiler.expect("removed the uprobes from process .*--probe-limit")
-            wait_until(lambda: first_byte_of(program.pid, " probed") != breakpoint_, "no probe")
+            wait_until(lambda: not is_probed(program), "no probe")
             run = profiler.stop()
     assert 0.05 < float(cost[1]) < 100
     assert run.stats["probes_given_up"] == 1
@@ -217,7 +211,9 @@ def test_cycles_are_sampled_or_said_to_be_missing():
     need_root()
     with start(["sh", "-c", "echo ready; while :; do :; done"]) as program:
         done = run_jprof("-p", program.pid, "-d", 0.5, "-e", "cycles=1000003")
-    if list(Path("/sys/bus/event_source/devices").glob("cpu*")):
+    # Arm's counters are named after the model of the core, and list the CPUs that have them.
+    sources = Path("/sys/bus/event_source/devices")
+    if [*sources.glob("cpu*"), *sources.glob("*/cpus")]:
         assert parse_folded(done.stdout), done.stderr
     else:
         assert done.returncode == 1

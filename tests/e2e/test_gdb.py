@@ -8,6 +8,7 @@ from cli_support import run
 from dump_support import DEBUGGED_FRAMES, crash_in_jni, debugged_library, start_stuck
 
 from harness import BUILD, java_command, need_program
+from harness.cpu import CPU
 from harness.thread_dump import SMALL_JVM, jstack
 
 PLUGIN = BUILD / "jprof-gdb.py"
@@ -166,7 +167,7 @@ def test_an_error_leaves_gdb_its_own_backtrace(any_jdk):
 
 def test_a_damaged_frame_ends_the_backtrace(any_jdk):
     # The slot that holds an interpreted frame's method.
-    damage = ["frame 4", "set *(long *) ($rbp - 24) = 8", "bt"]
+    damage = ["frame 4", f"set *(long *) (${CPU.frame_pointer} - 24) = 8", "bt"]
     trace = debug(any_jdk, "Debugged", damage, flags=["-Xint"])[-1]
     assert own_frames(trace) == DEBUGGED_FRAMES[:3]
     assert frames(trace)[-1].name == "[incomplete: bad frame]"

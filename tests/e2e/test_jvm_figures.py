@@ -26,6 +26,7 @@ from harness import (
     wait_until,
 )
 from harness.compile import run_tool
+from harness.cpu import CPU, need_pause_watchpoint
 from harness.daemon import Daemon, windows
 from harness.figures import (
     MS,
@@ -46,7 +47,6 @@ from harness.stripped_jdk import stripped_copy
 from harness.vmstructs import VmStructs
 
 MIB = 1 << 20
-PERF_EVENT_OPEN = 298
 # These leave a counted loop without a poll, and compile it before it is timed.
 SLOW_LOOPS = ["-XX:+UseSerialGC", "-XX:-UseCountedLoopSafepoints", "-XX:-TieredCompilation"]
 SLOW_LOOPS += ["-Xbatch", "-Xmx400m"]
@@ -77,10 +77,11 @@ def test_pauses_and_the_heap(major, collector, log, path):
     jdk = find_jdk(major)
     with start_pauses(jdk, collector, log) as jvm:
         figures = record_command(jvm, "churn 300", path)
-        compare_pauses(figures, logged_pauses(jdk, log))
-        assert "System.gc()" in {pause.cause for pause in figures.pauses}
+        if CPU.watches_pauses:
+            compare_pauses(figures, logged_pauses(jdk, log))
+            assert "System.gc()" in {pause.cause for pause in figures.pauses}
+            assert not figures.lacks_pauses
         assert all(pause.collector and pause.pid == jvm.pid for pause in figures.pauses)
-        assert not figures.lacks_pauses
         reading, _, committed = compare_heap(jvm, path)
     # The MXBean leaves out an empty survivor space.
     with chance_may_spoil():
@@ -89,6 +90,7 @@ def test_pauses_and_the_heap(major, collector, log, path):
 
 @retried
 def test_a_command_has_its_pauses_to_the_last_and_a_summary(any_jdk, log, path):
+    need_pause_watchpoint()
     flags = [*collector_flags("G1"), *log_flags(any_jdk, "G1", log)]
     command = java_command(any_jdk, "Pauses", "churn 400", "collect 1", flags=flags)
     with Profiler("-e", "lock", "-o", path, "--", *command) as profiler:
@@ -129,6 +131,7 @@ def test_merged_runs_have_only_their_own_safepoints(any_jdk, log, tmp_path):
 
 @retried
 def test_without_counters_there_are_still_pauses(any_jdk, log, path):
+    need_pause_watchpoint()
     with start_pauses(any_jdk, "G1 -UsePerfData", log) as jvm:
         figures = record_command(jvm, "churn 300", path)
     compare_pauses(figures, logged_pauses(any_jdk, log))
@@ -167,7 +170,7 @@ def every_watchpoint_taken(pid):
     attributes = struct.pack("IIQQQQQIIQQ", *fields)
     syscall = ctypes.CDLL(None).syscall
     with contextlib.ExitStack() as opened:
-        while (fd := syscall(PERF_EVENT_OPEN, attributes, tid, -1, -1, 0)) >= 0:
+        while (fd := syscall(CPU.sys_perf_event_open, attributes, tid, -1, -1, 0)) >= 0:
             opened.callback(os.close, fd)
         yield
 

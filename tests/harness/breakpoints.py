@@ -4,9 +4,8 @@ import os
 from pathlib import Path
 
 from .compile import run_tool
+from .cpu import CPU
 from .requirements import need_program
-
-BREAKPOINT = b"\xcc"
 
 
 def has_uprobe(pid: int, file_name: str, symbol: str) -> bool:
@@ -16,4 +15,5 @@ def has_uprobe(pid: int, file_name: str, symbol: str) -> bool:
     table = run_tool(need_program("nm"), "-p", first.split(maxsplit=5)[5]).splitlines()
     offset = next(int(line[:16], 16) for line in table if line.endswith(f" {symbol}"))
     with Path(f"/proc/{pid}/mem").open("rb", buffering=0) as memory:
-        return os.pread(memory.fileno(), 1, int(first.split("-")[0], 16) + offset) == BREAKPOINT
+        address = int(first.split("-")[0], 16) + offset
+        return os.pread(memory.fileno(), len(CPU.breakpoint), address) == CPU.breakpoint

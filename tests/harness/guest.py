@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
+from .cpu import need_x86_64
 from .paths import CACHE, JPROF, ROOT
 from .process import Process
 from .requirements import need, need_program, need_root
@@ -45,6 +46,7 @@ def kernel_faults(console: str) -> list[str]:
 
 def debian_kernel(name: str) -> Path:
     """One of those in tests/guest/build.mk."""
+    need_x86_64("the guests run this machine's programs on an x86-64 kernel")
     kernel = CACHE / f"vmlinuz-{name}"
     need(kernel.exists(), f"the {name} kernel that `make guests` fetches")
     return kernel

@@ -8,8 +8,9 @@
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
-#define PAGE 4096UL
+#define PAGE ((uintptr_t)getpagesize())
 #define HUGE_PAGE (2UL * 1024 * 1024)
 
 struct range {

@@ -10,10 +10,11 @@ from typing import Any
 
 from harness import ROOT, Folded, Jdk, default_jdk, find_jdk, java_command, need, parse_folded
 from harness.compile import cached, run_tool
+from harness.cpu import CPU
 
 HERE = Path(__file__).parent
 JARS = ROOT / "build/cache/jfr"
-LIBRARY = "linux-x64/libasyncProfiler.so"
+LIBRARY = f"{CPU.async_profiler}/libasyncProfiler.so"
 
 
 def jar(name: str) -> Path:
@@ -27,7 +28,7 @@ def async_profiler_library() -> Path:
         with zipfile.ZipFile(jar("async-profiler")) as archive:
             archive.extract(LIBRARY, folder)
 
-    return cached("async-profiler", [jar("async-profiler").name], unpack) / LIBRARY
+    return cached("async-profiler", [jar("async-profiler").name, LIBRARY], unpack) / LIBRARY
 
 
 def record(

@@ -3,8 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-
-#define PAGE 4096
+#include <unistd.h>
 
 static volatile int goes_on = 1;
 
@@ -16,9 +15,10 @@ __attribute__((noipa)) static void spin(void)
 
 __attribute__((noipa)) static void with_gap(int depth)
 {
-	char gap[2 * PAGE];
+	const size_t page = getpagesize();
+	char gap[2 * page];
 
-	if (madvise(gap + -(uintptr_t)gap % PAGE, PAGE, MADV_DONTNEED) < 0)
+	if (madvise(gap + -(uintptr_t)gap % page, page, MADV_DONTNEED) < 0)
 		abort();
 	if (depth > 1) {
 		with_gap(depth - 1);

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from harness import Process
+from harness.cpu import CPU
 
-SYS_BPF = 321
 BPF_ENABLE_STATS = 32
 
 
@@ -48,7 +48,9 @@ def _bpf_seconds(pid: int) -> float:
 def metered(process: Process) -> Iterator[Cost]:
     """The time in its BPF programs and in its own threads, filled in when the block ends."""
     attributes = ctypes.create_string_buffer(8)
-    statistics = ctypes.CDLL(None, use_errno=True).syscall(SYS_BPF, BPF_ENABLE_STATS, attributes, 8)
+    statistics = ctypes.CDLL(None, use_errno=True).syscall(
+        CPU.sys_bpf, BPF_ENABLE_STATS, attributes, 8
+    )
     if statistics < 0:
         raise OSError(ctypes.get_errno(), "cannot turn on BPF statistics")
     try:

@@ -18,9 +18,9 @@ from pathlib import Path
 from bench.switch import enable, enable_own, perf_events, set_rate
 from harness import Folded, Jdk, Process, Profiler, need_program, parse_folded, wait_until
 from harness.compile import run_tool
+from harness.cpu import CPU
 from jfr.recordings import async_profiler_library
 
-SYS_PERF_EVENT_OPEN = 298
 PERF_TYPE_SOFTWARE = 1
 PERF_COUNT_SW_CPU_CLOCK = 0
 PERF_ATTR_SIZE = 64
@@ -118,7 +118,7 @@ def bare_timer(rate: int, tids: Sequence[int] = ()) -> Iterator[Sampling]:
     events = []
     with contextlib.ExitStack() as stack:
         for tid, cpu in [(tid, any_cpu) for tid in tids] or each_cpu:
-            event = libc.syscall(SYS_PERF_EVENT_OPEN, attributes, tid, cpu, no_group, no_flags)
+            event = libc.syscall(CPU.sys_perf_event_open, attributes, tid, cpu, no_group, no_flags)
             if event < 0:
                 raise OSError(ctypes.get_errno(), "perf_event_open failed")
             stack.callback(os.close, event)

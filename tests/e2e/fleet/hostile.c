@@ -33,8 +33,8 @@
 #define CIRCLE ".cfi_register x30, x19; adr x19, 1f; 1: b 1b\n"
 #endif
 
-#define PAGE 4096L
-#define FILE_SIZE (256 * PAGE)
+#define PAGE ((long)getpagesize())
+#define FILE_SIZE (1L << 20)
 #define FILE_NODE 2
 
 static int fuse;
@@ -103,7 +103,7 @@ static void serve(void)
 /* Only the server holds the device, so killing it frees everything that waits for it. */
 static char *map_from_own_file_system(const char *folder)
 {
-	char text[PAGE];
+	char text[4096];
 
 	silent = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	fuse = open("/dev/fuse", O_RDWR);

@@ -13,6 +13,7 @@ from wire import wait_for
 from harness import need_program, start
 from harness.cgroup import in_cgroup
 from harness.compile import compile_java
+from harness.cpu import CPU
 from harness.daemon import Daemon
 
 FAST = ("-F", 499, "--interval", "200ms")
@@ -148,4 +149,5 @@ def test_the_shipped_capabilities_are_enough(any_jdk, host, public, store):
     with host.daemon(store, *FAST, prefix=[limited_to_least_capabilities()]):
         wait_for(store, is_whole_java_stack, "the JVM's stacks", least=20)
         host.run("(while :; do : </proc/self/stat; done) &")
-        wait_for(store, lambda each: "do_syscall_64_[k]" in each.stack, "named kernel frames")
+        handler = f"{CPU.syscall_handler}_[k]"
+        wait_for(store, lambda each: handler in each.stack, "named kernel frames")

@@ -140,6 +140,7 @@ def test_without_counters_there_are_still_pauses(any_jdk, log, path):
 
 
 def test_a_pause_that_outlasts_the_run_is_cut_to_it(any_jdk, log, path):
+    need_pause_watchpoint()
     with start_pauses(any_jdk, "Serial", log) as jvm:
         tables = VmStructs(jvm.pid)
         [flag] = [name for name in tables.names() if name.endswith("_gc_active")]

@@ -6,6 +6,7 @@ import pytest
 
 from harness import BUILD, ROOT, compile_c, need_program
 from harness.compile import run_tool
+from harness.cpu import need_steppable_atomics
 
 NATIVE = ROOT / "tests/native"
 NO_CFI = "-fno-asynchronous-unwind-tables"
@@ -14,6 +15,7 @@ NO_CFI = "-fno-asynchronous-unwind-tables"
 def step_through(compiler, *flags, start="entry"):
     """The verdict and the frames, leaf first, at each distinct instruction."""
     need_program(compiler)
+    need_steppable_atomics(is_musl=compiler == "musl-gcc")
     program = compile_c(NATIVE / "every_frame.c", *flags, compiler=compiler)
     lines = run_tool(BUILD / "tests/single_step", start, program).splitlines()
     return [(verdict, frames) for verdict, *frames in (line.split("\t") for line in lines)]

@@ -2,6 +2,7 @@
 
 import platform
 from dataclasses import dataclass
+from pathlib import Path
 
 from .requirements import Missing
 
@@ -51,6 +52,15 @@ def need_x86_64(why: str) -> None:
     """Skips on another CPU, under CI=true too: nothing that is installed there would help."""
     if platform.machine() != "x86_64":
         raise Missing(f"needs x86-64: {why}")
+
+
+def need_steppable_atomics(is_musl: bool) -> None:
+    """A single step makes Arm's store-exclusive fail, so a loop of it never ends.
+
+    musl always uses it, and glibc does on a CPU that lacks the atomics of Armv8.1.
+    """
+    if is_musl or "atomics" not in Path("/proc/cpuinfo").read_text().split():
+        need_x86_64("this C library's atomics cannot be single-stepped")
 
 
 def need_pause_watchpoint() -> None:

@@ -18,6 +18,8 @@ __attribute__((noipa)) static void with_gap(int depth)
 	const size_t page = getpagesize();
 	char gap[2 * page];
 
+	/* The stack grows only as far as it is touched. */
+	*(volatile char *)gap = 0;
 	if (madvise(gap + -(uintptr_t)gap % page, page, MADV_DONTNEED) < 0)
 		abort();
 	if (depth > 1) {

@@ -139,20 +139,24 @@ def test_without_counters_there_are_still_pauses(any_jdk, log, path):
     assert not figures.readings
 
 
+def stop_in_a_pause(jvm):
+    tables = VmStructs(jvm.pid)
+    [flag] = [name for name in tables.names() if name.endswith("_gc_active")]
+    collecting = tables.read(tables["Universe::_collectedHeap"]) + tables[flag]
+
+    def is_stopped_in_a_pause():
+        jvm.signal(signal.SIGSTOP)
+        os.waitid(os.P_PID, jvm.pid, os.WSTOPPED)
+        return tables.read(collecting, 1) or jvm.signal(signal.SIGCONT)
+
+    jvm.send("collect 1000000")
+    wait_until(is_stopped_in_a_pause, "a pause")
+
+
 def test_a_pause_that_outlasts_the_run_is_cut_to_it(any_jdk, log, path):
     need_pause_watchpoint()
     with start_pauses(any_jdk, "Serial", log) as jvm:
-        tables = VmStructs(jvm.pid)
-        [flag] = [name for name in tables.names() if name.endswith("_gc_active")]
-        collecting = tables.read(tables["Universe::_collectedHeap"]) + tables[flag]
-
-        def is_stopped_in_a_pause():
-            jvm.signal(signal.SIGSTOP)
-            os.waitid(os.P_PID, jvm.pid, os.WSTOPPED)
-            return tables.read(collecting, 1) or jvm.signal(signal.SIGCONT)
-
-        jvm.send("collect 1000000")
-        wait_until(is_stopped_in_a_pause, "a pause")
+        stop_in_a_pause(jvm)
         profile("-p", jvm.pid, "-d", 0.1, "-o", path)
     figures = read_figures(path)
     assert [(p.start, p.start + p.duration) for p in figures.pauses] == [
@@ -174,6 +178,13 @@ def every_watchpoint_taken(pid):
         while (fd := syscall(CPU.sys_perf_event_open, attributes, tid, -1, -1, 0)) >= 0:
             opened.callback(os.close, fd)
         yield
+
+
+def test_without_a_watchpoint_a_pause_that_outlasts_the_run_is_said_to_lack(any_jdk, log, path):
+    with start_pauses(any_jdk, "Serial", log) as jvm, every_watchpoint_taken(jvm.pid):
+        stop_in_a_pause(jvm)
+        profile("-p", jvm.pid, "-d", 0.1, "-o", path)
+    assert read_figures(path).lacks_pauses
 
 
 @retried

@@ -22,12 +22,9 @@ static int find_code(struct dl_phdr_info *library, size_t size, void *out)
 	for (int i = 0; strstr(library->dlpi_name, "/libjvm.so") && i < library->dlpi_phnum; i++) {
 		const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
 		uintptr_t start = library->dlpi_addr + segment->p_vaddr;
-		uintptr_t end = start + segment->p_memsz;
 
-		/* On aarch64 the segment starts with the ELF header, whose page is left alone. */
 		if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X))
-			*(struct range *)out =
-				(struct range){ segment->p_offset ? start : start + PAGE, end };
+			*(struct range *)out = (struct range){ start, start + segment->p_memsz };
 	}
 	return 0;
 }

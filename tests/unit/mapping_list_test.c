@@ -87,7 +87,9 @@ static void only_anonymous_code_inside_a_library_is_a_copy_of_it(unused_state)
 		      "6000-7000 rwxp 00000000 00:00 0 \n"
 		      "7000-8000 r--p 00000000 fe:01 8    /lib/shifted.so\n"
 		      "8000-a000 r-xp 00000000 00:00 0 \n"
-		      "a000-b000 r--p 00001000 fe:01 8    /lib/shifted.so\n";
+		      "a000-b000 r--p 00002000 fe:01 8    /lib/shifted.so\n"
+		      "c000-f000 r-xp 00000000 00:00 0 \n"
+		      "f000-10000 ---p 00003000 fe:01 6   /lib/code-first.so\n";
 	cleanup(mapping_list_clear) struct mapping_list list = { 0 };
 	FILE *maps = fmemopen(text, strlen(text), "r");
 
@@ -103,6 +105,8 @@ static void only_anonymous_code_inside_a_library_is_a_copy_of_it(unused_state)
 	assert_string_equal(mapping_list_find(&list, 0x1000)->path, "");
 	assert_string_equal(mapping_list_find(&list, 0x6000)->path, "");
 	assert_string_equal(mapping_list_find(&list, 0x8000)->path, "");
+	assert_string_equal(mapping_list_find(&list, 0xc000)->path, "/lib/code-first.so");
+	assert_int_equal(mapping_list_find(&list, 0xc000)->offset, 0);
 }
 
 int main(void)

@@ -266,7 +266,7 @@ int layout_read(struct memory *memory, const struct jvm_symbols *symbols, struct
 /* Whether the JVM has made its interpreter, which comes last of all that we need. */
 static inline bool layout_jvm_has_started(struct memory *memory, const struct layout *layout)
 {
-	uint64_t interpreter;
+	uint64_t interpreter = 0;
 
 	return layout_has(layout->interpreter_code) &&
 	       memory_read_word(memory, layout->interpreter_code, &interpreter) && interpreter;

@@ -199,7 +199,8 @@ static bool agree(const struct mapping *a, const struct mapping *b)
 /*
  * To get huge pages, some programs move a library's code to anonymous memory at the same address.
  * The loader keeps all of a library's range for it, so anonymous code in that range is such a copy.
- * Segments can be shifted against each other, so only code, or two neighbours, give its offset.
+ * Segments can be shifted against each other, so only code, two neighbours, or the size of a
+ * copy of the file's start, give its offset.
  */
 static void add_moved_code(struct mapping_list *list, const struct neighbours *before,
 			   const struct mapping *next, bool next_is_code)
@@ -208,9 +209,10 @@ static void add_moved_code(struct mapping_list *list, const struct neighbours *b
 	bool follows = last->end == before->start && last->inode == next->inode &&
 		       last->device == next->device && last->offset < next->offset;
 	bool by_last = follows && (before->file_is_code || agree(last, next));
-	bool by_next = next_is_code && before->end == next->start &&
-		       next->offset >= before->end - before->start &&
-		       (follows || next->offset == before->end - before->start);
+	uint64_t size = before->end - before->start;
+	/* On aarch64 a file starts with its code, so nothing of it may be left before the copy. */
+	bool by_next = before->end == next->start &&
+		       (follows ? next_is_code && next->offset >= size : next->offset == size);
 	struct mapping copy = by_last ? *last : *next;
 
 	if (before->start == before->end || (!by_last && !by_next))

@@ -214,6 +214,13 @@ static struct pause_watch_tools tools_of(const struct followed_jvm *jvm)
 	return capture_pause_watch_tools(jvm->figures->source.recording->capture);
 }
 
+static bool is_collecting(const struct followed_jvm *jvm)
+{
+	uint64_t flag = jvm->book.facts->places.collecting;
+
+	return flag && jvm_field(JVM_READER(image_jvm(jvm->tracked->image)), flag, 0, 1);
+}
+
 /* Returns whether to try again. */
 static bool try_to_watch(struct followed_jvm *jvm)
 {
@@ -231,7 +238,7 @@ static bool try_to_watch(struct followed_jvm *jvm)
 		return jvm->watch == -ESRCH;
 	struct jvm_reader *reader = JVM_READER(image_jvm(jvm->tracked->image));
 
-	pause_book_begin_watch(&jvm->book, jvm_field(reader, places->collecting, 0, 1) ? now : 0);
+	pause_book_begin_watch(&jvm->book, is_collecting(jvm) ? now : 0);
 	if (birth_of(jvm->figures->source.recording, jvm->tracked) &&
 	    jvm_field(reader, reader->jvm->objects.heap, reader->jvm->layout.total_collections,
 		      sizeof(uint32_t)))
@@ -473,8 +480,11 @@ static void complete_window(struct event_source *source, uint64_t end)
 		struct followed_jvm *jvm = slot->pointer;
 
 		take_polled(jvm);
-		if (source->recording->stopped && !jvm->tracked->exited)
+		if (source->recording->stopped && !jvm->tracked->exited) {
 			pause_book_finish(&jvm->book, end);
+			/* The counters tell of a pause only once it has ended. */
+			jvm->book.has_missed |= jvm->watch < 0 && is_collecting(jvm);
+		}
 		keep_short_pauses(jvm);
 		say_what_is_missing(jvm);
 		jvm->pauses_in_window = 0;

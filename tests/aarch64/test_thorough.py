@@ -38,6 +38,7 @@ END_TO_END = {
             for setting in ("jdk8-C1", "jdk8-C2", "jdk25-C2")
         ],
         "e2e/test_java_frames.py": ["ffm_down_and_up[jdk25]"],
+        "e2e/test_moved_code.py": ["frames_are_named_and_alloc_says_why_it_cannot_work[all]"],
         "e2e/test_native_steps.py": [
             "code_with_cfi_is_whole_at_every_instruction[gcc]",
             "code_without_cfi_is_never_wrong[symbols]",

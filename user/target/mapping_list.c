@@ -153,13 +153,14 @@ bool mapping_list_add(struct mapping_list *list, const struct mapping *mapping)
 }
 
 /* "7f0c1a228000-7f0c1a37d000 r-xp 00026000 fe:00 1234     /usr/lib/libc.so.6" */
-static bool parse_line(char *line, struct mapping *out, bool *is_code)
+static bool parse_line(char *line, struct mapping *out, bool *is_code, bool *is_shared)
 {
 	char *next = strchr(line, ' ');
 
 	if (!next || strnlen(next, 6) < 6)
 		return false;
 	*is_code = next[3] == 'x';
+	*is_shared = next[4] == 's';
 	out->offset = strtoull(next + 6, &next, 16);
 
 	unsigned int major = strtoul(next, &next, 16);
@@ -232,9 +233,9 @@ void mapping_list_read(struct mapping_list *list, FILE *maps)
 
 	for (size_t n = 0; n < MAX_MAPS_LINES && getline(&line, &capacity, maps) > 0; n++) {
 		struct mapping mapping = { 0 };
-		bool is_code;
+		bool is_code, is_shared;
 
-		if (!parse_line(line, &mapping, &is_code))
+		if (!parse_line(line, &mapping, &is_code, &is_shared))
 			continue;
 		if (is_code)
 			mapping_list_add(list, &mapping);
@@ -242,7 +243,9 @@ void mapping_list_read(struct mapping_list *list, FILE *maps)
 			before.start = before.end == mapping.start ? before.start : mapping.start;
 			before.end = mapping.end;
 		} else if (mapping.inode) {
-			add_moved_code(list, &before, &mapping, is_code);
+			/* A loader maps privately, so a shared mapping is no part of a library. */
+			if (!is_shared)
+				add_moved_code(list, &before, &mapping, is_code);
 			free(before.file_line);
 			before = (struct neighbours){ mapping, take(line), is_code, 0, 0 };
 			capacity = 0;

@@ -91,7 +91,7 @@ static void only_anonymous_code_inside_a_library_is_a_copy_of_it(unused_state)
 		      "c000-f000 r-xp 00000000 00:00 0 \n"
 		      "f000-10000 ---p 00003000 fe:01 6   /lib/code-first.so\n"
 		      "20000-21000 rwxp 00000000 00:00 0 \n"
-		      "21000-22000 r--s 00001000 fe:01 5  /data/index\n";
+		      "21000-22000 r--p 00001000 fe:01 5  /data/index\n";
 	cleanup(mapping_list_clear) struct mapping_list list = { 0 };
 	FILE *maps = fmemopen(text, strlen(text), "r");
 

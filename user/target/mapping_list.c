@@ -152,15 +152,22 @@ bool mapping_list_add(struct mapping_list *list, const struct mapping *mapping)
 	return replace_range(list, &added);
 }
 
+enum mapping_use {
+	MAPPED_DATA,
+	MAPPED_CODE,
+	MAPPED_GAP, /* private, with no access: what a loader leaves between two segments */
+};
+
 /* "7f0c1a228000-7f0c1a37d000 r-xp 00026000 fe:00 1234     /usr/lib/libc.so.6" */
-static bool parse_line(char *line, struct mapping *out, bool *is_code, bool *is_shared)
+static bool parse_line(char *line, struct mapping *out, enum mapping_use *use)
 {
 	char *next = strchr(line, ' ');
 
 	if (!next || strnlen(next, 6) < 6)
 		return false;
-	*is_code = next[3] == 'x';
-	*is_shared = next[4] == 's';
+	*use = text_starts_with(next, " ---p") ? MAPPED_GAP : MAPPED_DATA;
+	if (next[3] == 'x')
+		*use = MAPPED_CODE;
 	out->offset = strtoull(next + 6, &next, 16);
 
 	unsigned int major = strtoul(next, &next, 16);
@@ -204,7 +211,7 @@ static bool agree(const struct mapping *a, const struct mapping *b)
  * copy of the file's start, give its offset.
  */
 static void add_moved_code(struct mapping_list *list, const struct neighbours *before,
-			   const struct mapping *next, bool next_is_code)
+			   const struct mapping *next, enum mapping_use next_use)
 {
 	const struct mapping *last = &before->file;
 	bool follows = last->end == before->start && last->inode == next->inode &&
@@ -213,7 +220,8 @@ static void add_moved_code(struct mapping_list *list, const struct neighbours *b
 	uint64_t size = before->end - before->start;
 	/* On aarch64 a file starts with its code, so nothing of it may be left before the copy. */
 	bool by_next = before->end == next->start &&
-		       (follows ? next_is_code && next->offset >= size : next->offset == size);
+		       (follows ? next_use == MAPPED_CODE && next->offset >= size
+				: next_use != MAPPED_DATA && next->offset == size);
 	struct mapping copy = by_last ? *last : *next;
 
 	if (before->start == before->end || (!by_last && !by_next))
@@ -233,19 +241,19 @@ void mapping_list_read(struct mapping_list *list, FILE *maps)
 
 	for (size_t n = 0; n < MAX_MAPS_LINES && getline(&line, &capacity, maps) > 0; n++) {
 		struct mapping mapping = { 0 };
-		bool is_code, is_shared;
+		enum mapping_use use;
 
-		if (!parse_line(line, &mapping, &is_code, &is_shared))
+		if (!parse_line(line, &mapping, &use))
 			continue;
+		const bool is_code = use == MAPPED_CODE;
+
 		if (is_code)
 			mapping_list_add(list, &mapping);
 		if (is_code && mapping_is_anonymous(&mapping)) {
 			before.start = before.end == mapping.start ? before.start : mapping.start;
 			before.end = mapping.end;
 		} else if (mapping.inode) {
-			/* A loader maps privately, so a shared mapping is no part of a library. */
-			if (!is_shared)
-				add_moved_code(list, &before, &mapping, is_code);
+			add_moved_code(list, &before, &mapping, use);
 			free(before.file_line);
 			before = (struct neighbours){ mapping, take(line), is_code, 0, 0 };
 			capacity = 0;

@@ -1,6 +1,6 @@
 # `make guests` has a short run of the build for aarch64, and `make test-aarch64` all of it.
 
-TEST_PACKAGES += qemu-system-arm qemu-user gcc-aarch64-linux-gnu
+TEST_PACKAGES += qemu-system-arm qemu-user gcc-aarch64-linux-gnu libc6-dev-arm64-cross
 ARM_PARTS := build/cache/aarch64
 ARM_SHORT_PARTS := $(addprefix $(ARM_PARTS)/,root new-libc kernel-4k jdk-17 jdk-25)
 ARM_OTHER_PARTS := $(addprefix $(ARM_PARTS)/,tools kernel-16k jdk-8 jdk-11 jdk-21)

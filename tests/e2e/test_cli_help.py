@@ -15,7 +15,7 @@ COMPLETION = ROOT / "tools/completion"
 ZSH_DRIVER = r"""
 zmodload zsh/zpty
 zpty shell zsh -f -i
-zpty -w shell "fpath=($1 \$fpath); autoload compinit; compinit -uD; source $2"
+zpty -w shell "fpath=($1 \$fpath); autoload compinit; compinit -u -D; source $2"
 zpty -r shell ignored '*READY*'
 while IFS= read -r line; do
     zpty -w -n shell $'\C-u'"$line"$'\t'

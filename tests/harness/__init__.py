@@ -7,6 +7,8 @@ For example:
     assert run.stacks.share(lambda stack: "Spin.hot" in stack) > 0.9
 """
 
+import os
+
 from .compile import compile_c, compile_java
 from .folded import UNRESOLVED, Folded, Stack, incomplete_reason, parse_folded, user_mode
 from .jdks import Jdk, all_jdks, default_jdk, find_jdk, installed_jdks
@@ -15,6 +17,10 @@ from .paths import BUILD, JPROF, ROOT
 from .process import Process, java_command, start, start_java, wait_until
 from .requirements import Missing, need, need_program, need_root
 from .workloads import WORKLOADS, start_workload
+
+# Behind sudo, jprof would run each command as that user, who cannot write in root's folders.
+for _name in ("SUDO_UID", "SUDO_GID"):
+    os.environ.pop(_name, None)
 
 __all__ = [
     "BUILD",

@@ -1,7 +1,9 @@
 """Takes thread dumps and core files, and parses jstack's layout, whoever wrote it."""
 
+import contextlib
 import re
 import resource
+import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -110,13 +112,17 @@ def gcore(pid: int, folder: Path) -> Path:
 
 
 def allow_core() -> None:
-    """For preexec_fn."""
-    resource.setrlimit(resource.RLIMIT_CORE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
+    """For preexec_fn. `need_kernel_cores` tells whether it can."""
+    with contextlib.suppress(ValueError):
+        resource.setrlimit(resource.RLIMIT_CORE, (resource.RLIM_INFINITY, resource.RLIM_INFINITY))
 
 
 def need_kernel_cores() -> None:
     pattern = Path("/proc/sys/kernel/core_pattern").read_text()
     need(pattern.startswith("core"), "a kernel.core_pattern of core, or one that starts so")
+    # sudo lowers the hard limit to 0.
+    may_dump = subprocess.run(["sh", "-c", "ulimit -c unlimited"], check=False).returncode == 0
+    need(may_dump, "CAP_SYS_RESOURCE, to lift the limit on core files")
 
 
 def kernel_core(folder: Path) -> Path:

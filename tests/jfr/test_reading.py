@@ -203,7 +203,9 @@ def test_a_recording_of_async_profiler_reads_as_its_converter_reads_it(folder):
             names = [name for name in stack if name != "[sleeping]" and "[incomplete" not in name]
             names = [re.sub(r"_\[.\]$", "", name) for name in names]
             names[1:] = [name if re.match(JAVA, name) else "other" for name in names[1:]]
-            merged[comparable(names)] += value
+            # It leaves out a sample that has no stack, which the JDK and jprof count.
+            if names[1:]:
+                merged[comparable(names)] += value
         return merged
 
     for event, total in [("cpu", []), ("wall", []), ("alloc", ["--total"]), ("lock", ["--total"])]:

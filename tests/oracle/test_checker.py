@@ -72,6 +72,12 @@ def generated_callers(stack):
     return [i for i, frame in enumerate(stack[:-1]) if re.match(r"Oracle\.\w+:\d", frame)]
 
 
+def may_recurse_on(stack, index):
+    name = stack[index].partition(":")[0]
+    later = (frame for frame in stack[index:] if frame.startswith("Oracle"))
+    return "recurse" in name and all(frame.startswith(f"{name}:") for frame in later)
+
+
 def replace(stack, index, *frames):
     return (*stack[:index], *frames, *stack[index + 1 :])
 
@@ -110,9 +116,10 @@ SPOILERS = {
 def test_spoilt_stacks_are_wrong(spoil):
     choose = random.Random(1).choice
     stacks = true_stacks(default_jdk()).where(generated_callers)
-    spoilt = Folded(spoil(stack, choose(generated_callers(stack))) for stack in stacks)
-    tally = Tally(spoilt, checker(default_jdk()).check)
+    places = [(stack, choose(generated_callers(stack))) for stack in stacks]
     # One more or one less frame of a recursion that has not reached its end is still legal.
+    spoilt = Folded(spoil(stack, i) for stack, i in places if not may_recurse_on(stack, i))
+    tally = Tally(spoilt, checker(default_jdk()).check)
     assert tally.wrong >= 0.9 * tally.samples > 0, tally.report()
 
 

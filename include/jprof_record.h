@@ -135,8 +135,7 @@ struct record_request {
 	__u8 has_route; /* @name is that, and not the root span's name */
 	__u8 route_may_change; /* a filter or a servlet gave it, and no controller yet */
 	__u8 unused[3];
-	/* Where BPF found the SDK's context. That holds while the heap has @stamp, unless it is 0.
-	 */
+	/* Where BPF found the SDK's context. It holds while the heap has @stamp; 0: never. */
 	struct record_context {
 		__u64 reference, stamp, copy;
 	} context;

@@ -343,8 +343,8 @@ def test_a_real_run_has_its_threads_and_their_time(page, tmp_path):
 def test_the_same_pid_on_two_hosts_is_two_processes(page, tmp_path):
     files, html = [tmp_path / f"{host}.pb.gz" for host in "ab"], tmp_path / "both.html"
     with start_java(default_jdk(), "Spin") as jvm:
-        for file in files:
-            profile("-p", jvm.pid, "-d", 1, "-e", "wall", "--label", f"host={file.name[0]}", "-o", file)
+        for host, file in zip("ab", files, strict=True):
+            profile("-p", jvm.pid, "-d", 1, "-e", "wall", "--label", f"host={host}", "-o", file)
     assert run_jprof("report", *files, "-o", html).returncode == 0
     page.open(html, "pane=threads&label=thread%3Dmain")
     choices = page.script("return [...document.getElementById('jvm')].map((e) => e.text)")

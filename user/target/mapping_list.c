@@ -218,7 +218,7 @@ static void add_moved_code(struct mapping_list *list, const struct neighbours *b
 		       last->device == next->device && last->offset < next->offset;
 	bool by_last = follows && (before->file_is_code || agree(last, next));
 	uint64_t size = before->end - before->start;
-	/* On aarch64 a file starts with its code, so nothing of it may be left before the copy. */
+	/* A file can start with its code, and then nothing of it is left before the copy. */
 	bool by_next = before->end == next->start &&
 		       (follows ? next_use == MAPPED_CODE && next->offset >= size
 				: next_use != MAPPED_DATA && next->offset == size);

@@ -32,6 +32,7 @@ HOSTILE = [
     (b"worker 7", "worker 7", "worker_7"),
     (b"version 1.5", "version 1.5", "version_1.5"),
     (b"# hash", "# hash", "#_hash"),
+    (b"\xef\xbb\xbf# mark", "\ufeff# mark", "___# mark"),
 ]
 HOSTILE_FOLDED = Folded({(new or name,): 100 + i for i, (_, name, new) in enumerate(HOSTILE)})
 
@@ -99,7 +100,7 @@ def test_hostile_names_stay_text(hostile):
     folded = report(hostile)
     assert parse_folded(folded) == HOSTILE_FOLDED
     assert report(input=folded) == folded
-    assert f"all ({HOSTILE_FOLDED.total()} samples, 100%)" in flamegraph(folded)
+    assert f"all ({HOSTILE_FOLDED.total():,} samples, 100%)" in flamegraph(folded)
 
     shown = Folded({(name,): 100 + i for i, (_, name, _) in enumerate(HOSTILE)})
     assert go_stacks(convert(hostile, "pb.gz")) == shown

@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "base/text.h"
+#include "format/lines.h"
 #include "profile/foreign.h"
 
 enum column {
@@ -39,6 +41,8 @@ static void escape_name(char *name)
 		name[number - 1] = '_';
 	if (name[0] == ' ')
 		name[0] = '_';
+	if (text_starts_with(name, BYTE_ORDER_MARK))
+		memset(name, '_', strlen(BYTE_ORDER_MARK));
 	if (name[0] == '#' && name[1] == ' ')
 		name[1] = '_';
 }

@@ -5,7 +5,6 @@
 #include "base/text.h"
 
 #define TAB_WIDTH 4
-#define UTF8_MARK "\xef\xbb\xbf"
 
 #ifdef JPROF_STATIC
 
@@ -69,8 +68,9 @@ struct source_text source_text_decode(const char *bytes, size_t size)
 	const char *at = converted ?: bytes, *end = at + size;
 	struct source_text text = { 0 };
 
-	if (size >= strlen(UTF8_MARK) && memcmp(at, UTF8_MARK, strlen(UTF8_MARK)) == 0)
-		at += strlen(UTF8_MARK);
+	if (size >= strlen(BYTE_ORDER_MARK) &&
+	    memcmp(at, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+		at += strlen(BYTE_ORDER_MARK);
 	/* As for Java's compiler, a line ends in LF, CR or both. */
 	while (at < end) {
 		const char *start = at;

@@ -3,6 +3,8 @@
 
 #include "base/macros.h"
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 /*
  * Rewrites @text in place as valid UTF-8 with no control characters, and returns its new length,
  * which is never greater. The surrogate pairs of Java's modified UTF-8 become the characters that

@@ -7,7 +7,6 @@
 #include "base/text.h"
 
 #define READ_SIZE (256 * KIB) /* also the longest line */
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define ENTRY_OVERHEAD (2 * sizeof(struct range))
 /* The shortest lines take this many times their length in memory. */
 #define BYTES_PER_BYTE_READ 16

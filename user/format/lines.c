@@ -1,4 +1,5 @@
 #include "format/lines.h"
+#include "base/text.h"
 
 #define BLOCK_SIZE (64 * KIB)
 

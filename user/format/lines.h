@@ -4,7 +4,6 @@
 #include "format/reader.h"
 
 #define LINES_MAX_LENGTH (16 * MIB)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static inline bool is_blank(char byte)
 {

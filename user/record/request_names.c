@@ -18,11 +18,6 @@ void request_names_clear(struct request_names *names)
 	table_clear(&names->endpoints, free);
 }
 
-static size_t unit_size(const struct record_text *text)
-{
-	return text->coding == CODING_UTF16 ? 2 : 1;
-}
-
 static int hex_value(uint64_t digit)
 {
 	if (digit >= '0' && digit <= '9')
@@ -36,13 +31,13 @@ static bool read_id(const struct record_text *text, const uint8_t *bytes, uint8_
 		memcpy(out, bytes, size);
 		return true;
 	}
-	if (text->size != 2 * size * unit_size(text))
+	if (text->size != 2 * size * request_unit_size(text))
 		return false;
 	struct reader digits = reader_at(bytes, text->size, 0);
 
 	for (size_t i = 0; i < size; i++) {
-		int high = hex_value(reader_unsigned(&digits, unit_size(text)));
-		int low = hex_value(reader_unsigned(&digits, unit_size(text)));
+		int high = hex_value(reader_unsigned(&digits, request_unit_size(text)));
+		int low = hex_value(reader_unsigned(&digits, request_unit_size(text)));
 
 		if (high < 0 || low < 0)
 			return false;
@@ -53,7 +48,7 @@ static bool read_id(const struct record_text *text, const uint8_t *bytes, uint8_
 
 static size_t bytes_kept(const struct record_text *text, size_t max_length)
 {
-	return MIN(text->size, max_length * unit_size(text));
+	return MIN(text->size, max_length * request_unit_size(text));
 }
 
 static void decode(const struct record_text *text, const uint8_t *bytes, size_t max_length,
@@ -78,7 +73,8 @@ static uint64_t hash_text(const struct record_text *text, const uint8_t *bytes, 
 {
 	size_t size = bytes_kept(text, max_length);
 
-	return XXH3_64bits_withSeed(bytes, size, seed + (size < text->size) + 2 * unit_size(text));
+	return XXH3_64bits_withSeed(bytes, size,
+				    seed + (size < text->size) + 2 * request_unit_size(text));
 }
 
 /* The method and the route; or the root span's name; or until there is a route, the method. */

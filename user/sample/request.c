@@ -41,7 +41,7 @@ void request_tidy(struct record_request *request)
 bool request_awaits_route(const struct record_request *request)
 {
 	const struct record_text *text = &request->name.text;
-	size_t unit = text->coding == CODING_UTF16 ? 2 : 1;
+	size_t unit = request_unit_size(text);
 
 	if (request->state != REQUEST_FOUND || !request->serves_http)
 		return false;

@@ -4,6 +4,12 @@
 #include "jprof_request.h"
 #include "target/memory.h"
 
+/* The bytes in one unit of @text. */
+static inline size_t request_unit_size(const struct record_text *text)
+{
+	return text->coding == CODING_UTF16 ? 2 : 1;
+}
+
 /* Zeroes all that means nothing, so that two readings of one request have the same bytes. */
 void request_tidy(struct record_request *request);
 

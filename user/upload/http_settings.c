@@ -10,7 +10,6 @@
 #define DEFAULT_TIMEOUT_MS 60000
 #define MAX_TIMEOUT_MS 3600000
 #define MAX_HEADERS_FILE (64 * KIB)
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static const char *variable(const char *prefix, const char *suffix)
 {

@@ -4,7 +4,6 @@
 #include <inttypes.h>
 
 #include "base/text.h"
-#include "format/lines.h"
 #include "profile/foreign.h"
 
 enum column {

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from bench.switch import enable, enable_own, perf_events, set_rate
+from bench.switch import enable, enable_and_run, enable_own, perf_events
 from harness import Folded, Jdk, Process, Profiler, need_program, parse_folded, wait_until
 from harness.compile import run_tool
 from harness.cpu import CPU
@@ -67,8 +67,9 @@ def running_jprof(pid: int, rate: int, *flags: object) -> Iterator[Profiler]:
 @contextlib.contextmanager
 def jprof(pid: int, rate: int, *flags: object) -> Iterator[Sampling]:
     with running_jprof(pid, rate, *flags) as profiler:
-        sampling = Sampling(partial(set_rate, profiler.pid, rate))
+        sampling = Sampling(partial(enable_and_run, profiler.pid))
         yield sampling
+        profiler.signal(signal.SIGCONT)
         sampling.stacks.update(profiler.stop().stacks)
 
 

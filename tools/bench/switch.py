@@ -4,15 +4,13 @@ import contextlib
 import ctypes
 import fcntl
 import os
-import struct
+import signal
 from collections.abc import Iterator
 from pathlib import Path
 
 SYS_PIDFD_GETFD = 438
 PERF_EVENT_IOC_ENABLE = 0x2400
 PERF_EVENT_IOC_DISABLE = 0x2401
-PERF_EVENT_IOC_PERIOD = 0x40082404
-NEVER_NS = 10**15
 
 
 def perf_events(pid: int) -> Iterator[int]:
@@ -23,27 +21,27 @@ def perf_events(pid: int) -> Iterator[int]:
                 yield int(path.name)
 
 
-def _tell_events(pid: int, request: int, argument: int = 0) -> None:
-    libc = ctypes.CDLL(None)
-    process = os.pidfd_open(pid)
-    for number in perf_events(pid):
-        # An event may have closed with its thread, or have no period.
-        if (event := libc.syscall(SYS_PIDFD_GETFD, process, number, 0)) >= 0:
-            with contextlib.suppress(OSError):
-                fcntl.ioctl(event, request, struct.pack("Q", argument) if argument else 0)
-            os.close(event)
-    os.close(process)
-
-
 def enable_own(events: list[int], on: bool) -> None:
     for event in events:
         fcntl.ioctl(event, PERF_EVENT_IOC_ENABLE if on else PERF_EVENT_IOC_DISABLE)
 
 
 def enable(pid: int, on: bool) -> None:
-    _tell_events(pid, PERF_EVENT_IOC_ENABLE if on else PERF_EVENT_IOC_DISABLE)
+    libc = ctypes.CDLL(None)
+    process = os.pidfd_open(pid)
+    for number in perf_events(pid):
+        # An event may have closed with its thread.
+        if (event := libc.syscall(SYS_PIDFD_GETFD, process, number, 0)) >= 0:
+            with contextlib.suppress(OSError):
+                enable_own([event], on)
+            os.close(event)
+    os.close(process)
 
 
-def set_rate(pid: int, rate: int, on: bool) -> None:
-    """For jprof, which takes a disabled event for a CPU that was offline, and opens another."""
-    _tell_events(pid, PERF_EVENT_IOC_PERIOD, 10**9 // rate if on else NEVER_NS)
+def enable_and_run(pid: int, on: bool) -> None:
+    """For jprof, which would replace an event that it found off, as if its CPU had been offline."""
+    if not on:
+        os.kill(pid, signal.SIGSTOP)
+    enable(pid, on)
+    if on:
+        os.kill(pid, signal.SIGCONT)

@@ -79,7 +79,9 @@ def switched_losses(jdk: Jdk, jvm: Process) -> dict[str, list[float]]:
                 losses[name].append(loss(before, during, after))
                 before = after
     for name in [name for name in running if not name.startswith("bare")]:
-        share = running[name].stacks.total() / (RATE * seconds_on[name])
+        # jprof files the JVM's time without samples under [unattributed].
+        taken = running[name].stacks.where(lambda stack: "[unattributed]" not in stack)
+        share = taken.total() / (RATE * seconds_on[name])
         print(f"{name} took {share:.0%} of the samples that were due.")
         assert 0.5 < share < 1.2, "its switch does not work"
     return losses

@@ -37,6 +37,11 @@ def pause_ms(log: Path) -> float:
     return int(total[1]) / 1e6
 
 
+def recovery(rates: list[tuple[float, float]]) -> str | None:
+    # The first window may end before the JVM has been reached.
+    return next((f"{end:.0f} s" for end, rate in rates[1:] if rate >= RECOVERED), None)
+
+
 def measure(jdk: Jdk, log: Path) -> list[object]:
     flags = [f"-Xlog:safepoint:file={log}"]
     with leaving_no_files(start_workload("tomcat", jdk, warmup=WARMUP, flags=flags)) as jvm:
@@ -46,19 +51,17 @@ def measure(jdk: Jdk, log: Path) -> list[object]:
             methods = profiler.expect(r"discard all its (\d+)")[1]
             start = time.monotonic()
             rates: list[tuple[float, float]] = []
-            while profiler.alive():
+            while profiler.alive() or not (recovery(rates) or time.monotonic() - start > TIMEOUT):
                 rate = window(jvm)
                 rates.append((time.monotonic() - start, rate / before))
             result = profiler.result()
         after = steady_rate(jvm)
-    # The first window may end before the JVM has been reached.
-    recovered = next((f"{end:.0f} s" for end, rate in rates[1:] if rate >= RECOVERED), "later")
     waited = re.search(r"again after ([\d.]+ s)", result.messages)
     return [
         methods,
         f"{pause_ms(log):.0f} ms",
         f"{min(rate for _, rate in rates):.2f}",
-        recovered,
+        recovery(rates) or "never",
         waited[1] if waited else "timed out",
         f"{after / before:.2f}",
         percent(result.stats["exact"], result.stats["compiled"]),

@@ -23,6 +23,8 @@ MOST_ADDED = 0.2
 NOTHING_ADDED = 0.03
 STARTS = 15
 REQUESTS = 4_000_000
+WINDOW_SECONDS = 2
+MEMORY_READINGS = 40
 MOST_MIB_GAINED = 2
 
 
@@ -85,19 +87,30 @@ def time_to_start(jdk: Jdk) -> None:
         table.row(name, *(spread(times) for times in zip(*pairs, strict=True)))
 
 
+def memory_through_windows(pid: int) -> list[float]:
+    """It rises as a window fills and falls as that is written, so one reading shows no trend."""
+    readings = []
+    for _ in range(MEMORY_READINGS):
+        readings.append(status_mib(pid, "RssAnon"))
+        time.sleep(2 * WINDOW_SECONDS / MEMORY_READINGS)
+    return readings
+
+
 def memory(jdk: Jdk) -> None:
     """Each request has a name of its own, so every bound is met by the first reading."""
     with contextlib.ExitStack() as stack:
         store = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         jvm = stack.enter_context(start_requests(jdk, "names", flags=["-Drequest_ns=10000"]))
-        daemon = stack.enter_context(Daemon(store, "-p", jvm.pid, "-F", 3999, "--interval", 2))
-        table = Table("Requests", "Samples in requests", "Daemon's MiB")
+        options = ("-p", jvm.pid, "-F", 3999, "--interval", WINDOW_SECONDS)
+        daemon = stack.enter_context(Daemon(store, *options))
+        table = Table("Requests", "Samples in requests", "Daemon's MiB".ljust(24))
         sizes = []
         for due in range(REQUESTS // 4, REQUESTS + 1, REQUESTS // 4):
             wait_until(lambda due=due: counts_of(jvm)[0] >= due, "requests", 900)  # type: ignore[misc]
-            sizes.append(status_mib(daemon.pid, "RssAnon"))
+            readings = memory_through_windows(daemon.pid)
+            sizes.append(statistics.median(readings))
             labelled = daemon.metric("jprof_samples_in_requests_total")
-            table.row(due, f"{labelled:.0f}", f"{sizes[-1]:.1f}")
+            table.row(due, f"{labelled:.0f}", spread(readings))
     print(f"\nFlat: {verdict(sizes[-1] - sizes[0] <= MOST_MIB_GAINED)}")
 
 

@@ -232,7 +232,7 @@ static void stop(struct run *run, enum run_end end)
 /* Returns an exit status. */
 static int save(struct run *run)
 {
-	const struct profile *profile = recorder_profile(run->recorder);
+	const struct profile *profile = recorder_final_profile(run->recorder);
 	const char *stats_path = run->arguments.stats_path;
 	const struct quota_periods periods = cpu_quota_periods(&run->quota);
 	struct error err;

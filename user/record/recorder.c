@@ -249,20 +249,6 @@ static struct recorder_stats fill_info(struct recorder *recorder, uint64_t end)
 	return stats;
 }
 
-struct profile *recorder_profile(struct recorder *recorder)
-{
-	const struct recording *recording = recorder->recording;
-	struct profile *profile = aggregate_profile(recording->aggregate);
-
-	aggregate_settle(recording->aggregate);
-	fill_info(recorder, recording->stopped ?: monotonic_ns());
-	if (recording->jmh_gate)
-		jmh_gate_recount(recording->jmh_gate, profile_info(profile));
-	if (recording->code_keeper)
-		code_keeper_fill(recording->code_keeper, profile);
-	return profile;
-}
-
 /* Between two windows no source holds a frame of an image, so its frames may be renumbered. */
 static void shed_memory(struct recorder *recorder)
 {
@@ -276,6 +262,23 @@ static void shed_memory(struct recorder *recorder)
 		malloc_trim(0);
 	}
 	recorder->must_evict = false;
+}
+
+struct profile *recorder_final_profile(struct recorder *recorder)
+{
+	const struct recording *recording = recorder->recording;
+	struct profile *profile = aggregate_profile(recording->aggregate);
+
+	aggregate_settle(recording->aggregate);
+	fill_info(recorder, recording->stopped);
+	if (recording->jmh_gate)
+		jmh_gate_recount(recording->jmh_gate, profile_info(profile));
+	if (recording->code_keeper)
+		code_keeper_fill(recording->code_keeper, profile);
+	/* Writing takes memory, and no walk will need the caches again. */
+	recorder->must_evict = true;
+	shed_memory(recorder);
+	return profile;
 }
 
 struct profile *recorder_take_window(struct recorder *recorder)

@@ -39,8 +39,8 @@ int recorder_check_jmh(const struct recorder *recorder, struct error *err);
 /* Totals since the start. */
 struct recorder_stats recorder_stats(struct recorder *recorder);
 
-/* The profile so far, with its info filled in. The recorder owns it. */
-struct profile *recorder_profile(struct recorder *recorder);
+/* After recorder_stop(): the profile, with its info filled in. The recorder owns it. */
+struct profile *recorder_final_profile(struct recorder *recorder);
 
 /*
  * Hands over the samples since the last call as a profile that shares nothing with the recorder,

@@ -32,6 +32,7 @@ HOSTILE = [
     (b"worker 7", "worker 7", "worker_7"),
     (b"version 1.5", "version 1.5", "version_1.5"),
     (b"# hash", "# hash", "#_hash"),
+    (b"#", "#", "_"),
     (b"\xef\xbb\xbf# mark", "\ufeff# mark", "___# mark"),
 ]
 HOSTILE_FOLDED = Folded({(new or name,): 100 + i for i, (_, name, new) in enumerate(HOSTILE)})

@@ -38,7 +38,7 @@ static void escape_name(char *name)
 	/* "worker 7 120" reads as the two columns of a diff, and "# x 120" as a comment. */
 	if (number && name[number - 1] == ' ')
 		name[number - 1] = '_';
-	if (name[0] == ' ')
+	if (name[0] == ' ' || strcmp(name, "#") == 0)
 		name[0] = '_';
 	if (text_starts_with(name, BYTE_ORDER_MARK))
 		memset(name, '_', strlen(BYTE_ORDER_MARK));
